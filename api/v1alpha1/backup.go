@@ -1,0 +1,95 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Backup is one full backup of a DatabaseCluster. Creating it takes the backup. Deleting it keeps the data.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=holdfast
+// +kubebuilder:selectablefield:JSONPath=`.spec.cluster`
+// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.spec.cluster`
+// +kubebuilder:printcolumn:name="Repository",type=string,JSONPath=`.status.repository`
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type Backup struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// What to back up, and where to. It cannot change.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot change: create another Backup"
+	Spec BackupSpec `json:"spec"`
+	// How the backup went.
+	// +optional
+	Status BackupStatus `json:"status,omitzero"`
+}
+
+// BackupList is a list of Backups.
+//
+// +kubebuilder:object:root=true
+type BackupList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Backup `json:"items"`
+}
+
+// BackupSpec says what to back up.
+type BackupSpec struct {
+	// The DatabaseCluster, in the same namespace.
+	// +kubebuilder:validation:Pattern=`^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$`
+	Cluster string `json:"cluster"`
+	// One of the cluster's repositories. Default: its first.
+	// +optional
+	Repository string `json:"repository,omitempty"`
+}
+
+// BackupPhase is where a backup is in its life.
+type BackupPhase string
+
+// The phases. A Backup that no workflow has taken up yet has none.
+const (
+	BackupRunning   BackupPhase = "Running"
+	BackupSucceeded BackupPhase = "Succeeded"
+	BackupFailed    BackupPhase = "Failed"
+	BackupCancelled BackupPhase = "Cancelled"
+)
+
+// Ended reports whether the phase is final.
+func (p BackupPhase) Ended() bool { return p != "" && p != BackupRunning }
+
+// BackupStatus says how a backup went.
+type BackupStatus struct {
+	// Running, Succeeded, Failed or Cancelled.
+	// +optional
+	Phase    BackupPhase `json:"phase,omitempty"`
+	Progress `json:",inline"`
+	// Why it did not succeed.
+	// +optional
+	Message      string `json:"message,omitempty"`
+	StoredBackup `json:",inline"`
+	// When its workflow took it up.
+	// +optional
+	StartedAt *metav1.Time `json:"startedAt,omitempty"`
+	// When it ended.
+	// +optional
+	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
+}
+
+// StoredBackup is a backup as its repository knows it.
+type StoredBackup struct {
+	// The repository that holds it.
+	// +optional
+	Repository string `json:"repository,omitempty"`
+	// The line of data that it belongs to.
+	// +optional
+	Epoch string `json:"epoch,omitempty"`
+	// Its name in the repository.
+	// +optional
+	Label string `json:"label,omitempty"`
+	// The size of the database.
+	// +optional
+	DatabaseBytes int64 `json:"databaseBytes,omitempty"`
+	// The space that it takes in the repository.
+	// +optional
+	StoredBytes int64 `json:"storedBytes,omitempty"`
+}

@@ -1,0 +1,185 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// DatabaseCluster is a database server with its standbys, Services, Secrets and backup repositories.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=dbc,categories=holdfast
+// +kubebuilder:printcolumn:name="Engine",type=string,JSONPath=`.spec.engine`
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.spec.version`
+// +kubebuilder:printcolumn:name="Instances",type=integer,JSONPath=`.spec.instances`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Operation",type=string,JSONPath=`.status.operation.type`
+// +kubebuilder:printcolumn:name="Step",type=string,JSONPath=`.status.operation.step`
+// +kubebuilder:printcolumn:name="Waiting for",type=string,JSONPath=`.status.operation.waitingFor`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$')",message="metadata.name must be at most 40 lower-case letters, digits and '-', starting with a letter and not ending with '-'"
+type DatabaseCluster struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// The cluster that you want. Holdfast never edits it.
+	Spec ClusterSpec `json:"spec"`
+	// What Holdfast has done and is doing.
+	// +optional
+	Status ClusterStatus `json:"status,omitzero"`
+}
+
+// DatabaseClusterList is a list of DatabaseClusters.
+//
+// +kubebuilder:object:root=true
+type DatabaseClusterList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []DatabaseCluster `json:"items"`
+}
+
+// Engine names a database system.
+type Engine string
+
+// EnginePostgres is PostgreSQL under Patroni.
+const EnginePostgres Engine = "postgres"
+
+// ClusterSpec is the cluster that its owner wants.
+type ClusterSpec struct {
+	// The database system: postgres.
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.lowerAscii() in ['postgres', 'postgresql']",message="must be postgres"
+	Engine Engine `json:"engine"`
+	// The major version, such as "17". It cannot change.
+	Version Scalar `json:"version"`
+	// How many instances run: one primary, and the rest as standbys.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=9
+	Instances int32 `json:"instances"`
+	// The container image. Default: the installation's image for this version when the cluster was provisioned.
+	// +optional
+	Image string `json:"image,omitempty"`
+	// Each instance's data volume.
+	Storage Volume `json:"storage"`
+	// The database container's requests and limits. Memory settings are derived from the memory limit.
+	// +optional
+	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
+	// Server parameters. A change is reloaded where that is enough, and otherwise restarts the instances one at a time.
+	// +kubebuilder:validation:MaxProperties=500
+	// +optional
+	Parameters map[string]Scalar `json:"parameters,omitempty"`
+	// Options that only PostgreSQL has.
+	// +optional
+	Postgres PostgresOptions `json:"postgres,omitzero"`
+	// A pod template merged into each instance's as a strategic merge patch: scheduling, sidecars, pull secrets.
+	// The database's container is named "database". The repository host and backup Jobs take its nodeSelector,
+	// tolerations, priorityClassName and imagePullSecrets.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	PodTemplate *runtime.RawExtension `json:"podTemplate,omitempty"`
+	// Where backups and the write-ahead log are kept. Without a repository there are no backups.
+	// +optional
+	Backups Backups `json:"backups,omitzero"`
+	// What deleting this resource does.
+	// +optional
+	Deletion Deletion `json:"deletion,omitzero"`
+	// How long a step may wait without progress before its operation fails and is undone. Default: 600.
+	// +kubebuilder:validation:Minimum=5
+	// +optional
+	ProgressDeadlineSeconds int32 `json:"progressDeadlineSeconds,omitempty"`
+	// Start empty although an earlier cluster of this name left backups. The value is the last epoch of those backups,
+	// which the refusal names, so a line left in Git does not permit the same for later data.
+	// +optional
+	StartAfreshAfter string `json:"startAfreshAfter,omitempty"`
+}
+
+// Volume is a persistent volume to claim.
+type Volume struct {
+	// The size, such as 10Gi. It can grow if the storage class allows expansion, and cannot shrink.
+	Size resource.Quantity `json:"size"`
+	// The storage class. Default: the Kubernetes cluster's default class. It cannot change.
+	// +optional
+	Class string `json:"class,omitempty"`
+}
+
+// Backups says where a cluster's backups go.
+type Backups struct {
+	// Each repository receives all write-ahead log, and a first backup once it is added.
+	// +kubebuilder:validation:MaxItems=4
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Repositories []Repository `json:"repositories,omitempty"`
+}
+
+// Repository is one place that holds backups.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.volume) != has(self.s3)",message="set either volume or s3"
+type Repository struct {
+	// Up to 20 lower-case letters and digits.
+	// +kubebuilder:validation:Pattern=`^[a-z][a-z0-9]{0,19}$`
+	Name string `json:"name"`
+	// Keep backups on a volume, served by a repository host pod.
+	// +optional
+	Volume *Volume `json:"volume,omitempty"`
+	// Keep backups in an S3 bucket, under holdfast/NAMESPACE/NAME/EPOCH.
+	// +optional
+	S3 *S3 `json:"s3,omitempty"`
+}
+
+// S3 is a bucket and the way into it.
+type S3 struct {
+	// The service's address, such as https://s3.eu-west-1.amazonaws.com. It must use TLS.
+	Endpoint string `json:"endpoint"`
+	// The bucket, which must exist.
+	Bucket string `json:"bucket"`
+	// The region. Default: us-east-1.
+	// +optional
+	Region string `json:"region,omitempty"`
+	// A Secret with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and, for a private CA, ca.crt.
+	SecretName string `json:"secretName"`
+}
+
+// DeletionPolicy says what happens to a deleted cluster's data.
+//
+// +kubebuilder:validation:MaxLength=16
+// +kubebuilder:validation:XValidation:rule="self.lowerAscii() in ['retain', 'purge']",message="must be Retain or Purge"
+type DeletionPolicy string
+
+// The deletion policies.
+const (
+	Retain DeletionPolicy = "Retain"
+	Purge  DeletionPolicy = "Purge"
+)
+
+// RunningBackups says what a teardown does about backups in progress.
+//
+// +kubebuilder:validation:MaxLength=16
+// +kubebuilder:validation:XValidation:rule="self.lowerAscii() in ['wait', 'cancel']",message="must be Wait or Cancel"
+type RunningBackups string
+
+// The ways to settle running backups.
+const (
+	WaitForBackups RunningBackups = "Wait"
+	CancelBackups  RunningBackups = "Cancel"
+)
+
+// Deletion says what deleting a cluster does.
+type Deletion struct {
+	// Retain (the default) keeps volumes, backups and Secrets for the next cluster of this name. Purge destroys them.
+	// +optional
+	Policy DeletionPolicy `json:"policy,omitempty"`
+	// Wait (the default) lets running backups finish. Cancel stops them.
+	// +optional
+	RunningBackups RunningBackups `json:"runningBackups,omitempty"`
+	// How long after the delete a running backup is cancelled under Wait. Default: 3600.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	BackupDeadlineSeconds int32 `json:"backupDeadlineSeconds,omitempty"`
+	// Refuse to delete this resource.
+	// +optional
+	Protected bool `json:"protected,omitempty"`
+}

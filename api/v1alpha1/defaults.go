@@ -1,0 +1,56 @@
+package v1alpha1
+
+import (
+	"cmp"
+	"strings"
+)
+
+// WithDefaults returns a copy with every default filled in and every name in its usual case.
+// Defaults are never written to the resource.
+func (s *ClusterSpec) WithDefaults() *ClusterSpec {
+	s = s.DeepCopy()
+	if s.Engine = Engine(strings.ToLower(string(s.Engine))); s.Engine == "postgresql" {
+		s.Engine = EnginePostgres
+	}
+	s.ProgressDeadlineSeconds = cmp.Or(s.ProgressDeadlineSeconds, 600)
+
+	deletion := &s.Deletion
+	deletion.Policy = cmp.Or(spelled(deletion.Policy, Retain, Purge), Retain)
+	deletion.RunningBackups = cmp.Or(spelled(deletion.RunningBackups, WaitForBackups, CancelBackups), WaitForBackups)
+	deletion.BackupDeadlineSeconds = cmp.Or(deletion.BackupDeadlineSeconds, 3600)
+
+	for _, repository := range s.Backups.Repositories {
+		if repository.S3 != nil {
+			repository.S3.Region = cmp.Or(repository.S3.Region, "us-east-1")
+		}
+	}
+	if s.Engine == EnginePostgres {
+		s.Postgres.fillDefaults()
+	}
+	return s
+}
+
+func (o *PostgresOptions) fillDefaults() {
+	initdb := &o.Initdb
+	initdb.Database = cmp.Or(initdb.Database, "app")
+	initdb.Owner = cmp.Or(initdb.Owner, "app")
+	initdb.Encoding = cmp.Or(strings.ReplaceAll(strings.ToUpper(initdb.Encoding), "-", ""), "UTF8")
+	if initdb.Encoding == "UTF8" {
+		initdb.Locale = cmp.Or(initdb.Locale, "C.UTF-8")
+	}
+	initdb.Locale = cmp.Or(initdb.Locale, "C")
+
+	o.Patroni.TTL = cmp.Or(o.Patroni.TTL, 20)
+	o.Patroni.LoopWait = cmp.Or(o.Patroni.LoopWait, 1)
+	o.Patroni.RetryTimeout = cmp.Or(o.Patroni.RetryTimeout, 9)
+}
+
+// spelled returns the known value that differs from value only in case, or else value.
+func spelled[T ~string](value T, known ...T) T {
+	for _, k := range known {
+		if strings.EqualFold(string(value), string(k)) {
+			return k
+		}
+	}
+	return value
+}

@@ -1,0 +1,191 @@
+package v1alpha1
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Finalizer keeps a DatabaseCluster until its teardown is done.
+const Finalizer = "holdfast.dev/teardown"
+
+// What the spec cannot say is asked for in annotations, so that the spec stays its owner's.
+const (
+	// AnnotationAttempt is a number. Raising it asks for the current spec or delete to be carried out again.
+	AnnotationAttempt = "holdfast.dev/attempt"
+	// AnnotationAction is an Action in JSON.
+	AnnotationAction = "holdfast.dev/action"
+	// AnnotationDeletion is a DeletionOverride in JSON.
+	AnnotationDeletion = "holdfast.dev/deletion"
+	// AnnotationCancel is the ID of a workflow to cancel.
+	AnnotationCancel = "holdfast.dev/cancel"
+	// AnnotationRequestedBy is a Requester in JSON.
+	AnnotationRequestedBy = "holdfast.dev/requested-by"
+)
+
+// Serial numbers the requests made of one cluster.
+type Serial struct {
+	// The resource's generation.
+	// +optional
+	Generation int64 `json:"generation,omitempty"`
+	// The value of the holdfast.dev/attempt annotation.
+	// +optional
+	Attempt int64 `json:"attempt,omitempty"`
+	// The number of a switchover or a restart.
+	// +optional
+	Action int64 `json:"action,omitempty"`
+}
+
+// Request is something that a resource asks for. Exactly one workflow serves it.
+type Request struct {
+	Type      OperationType `json:"type"`
+	Namespace string        `json:"namespace"`
+	// Name and UID are the Backup's for a backup, and otherwise the DatabaseCluster's.
+	Name   string    `json:"name"`
+	UID    types.UID `json:"uid"`
+	Serial `json:",inline"`
+}
+
+// WorkflowID is the ID of the workflow that serves the request.
+func (r Request) WorkflowID() string {
+	resource := fmt.Sprintf("%s.%s.%.8s", r.Namespace, r.Name, r.UID)
+	switch {
+	case r.Type == OperationBackup:
+		return resource + ".backup"
+	case r.Action > 0:
+		return fmt.Sprintf("%s.action%d", resource, r.Action)
+	default:
+		return fmt.Sprintf("%s.g%d.a%d", resource, r.Generation, r.Attempt)
+	}
+}
+
+// Action asks for a switchover or a restart.
+type Action struct {
+	// UID ties the action to one resource, so that a copy of the manifest does not repeat it.
+	UID    types.UID     `json:"uid"`
+	Number int64         `json:"number"`
+	Type   OperationType `json:"type"`
+	// To is the instance that a switchover promotes. Empty means any that has caught up.
+	To          string `json:"to,omitempty"`
+	RequestedBy string `json:"requestedBy,omitempty"`
+}
+
+// Requester names who asked for one generation and attempt.
+type Requester struct {
+	User   string `json:"user"`
+	Serial `json:",inline"`
+}
+
+// DeleteOptions take precedence over spec.deletion for one delete.
+type DeleteOptions struct {
+	Policy         DeletionPolicy `json:"policy,omitempty"`
+	RunningBackups RunningBackups `json:"runningBackups,omitempty"`
+	// AbandonBackups goes on without the repositories: running backups are cancelled, the last WAL is not archived,
+	// and a purge leaves what is in buckets.
+	AbandonBackups bool `json:"abandonBackups,omitempty"`
+}
+
+// DeletionOverride ties DeleteOptions to the delete that they came with.
+type DeletionOverride struct {
+	DeleteOptions `json:",inline"`
+	UID           types.UID `json:"uid"`
+	// Generation is the one that the resource has once it is being deleted.
+	Generation int64 `json:"generation"`
+}
+
+// annotation decodes one. A malformed one asks for nothing.
+func annotation[T Action | Requester | DeletionOverride](c *DatabaseCluster, key string) T {
+	var value, nothing T
+	if json.Unmarshal([]byte(c.Annotations[key]), &value) != nil {
+		return nothing
+	}
+	return value
+}
+
+// Request is what the spec, or the deletion, asks for now.
+func (c *DatabaseCluster) Request() Request {
+	attempt, _ := strconv.ParseInt(c.Annotations[AnnotationAttempt], 10, 64)
+	request := Request{
+		Type: OperationUpgrade, Namespace: c.Namespace, Name: c.Name, UID: c.UID,
+		Serial: Serial{Generation: c.Generation, Attempt: attempt},
+	}
+	switch {
+	case c.DeletionTimestamp != nil:
+		request.Type = OperationTeardown
+	case c.Status.Epoch == "":
+		request.Type = OperationProvision
+	}
+	return request
+}
+
+// Supersedes reports whether the resource has asked for something else since the given generation and attempt.
+func (c *DatabaseCluster) Supersedes(earlier Serial) bool {
+	now := c.Request()
+	return now.Generation != earlier.Generation || now.Attempt > earlier.Attempt
+}
+
+// Action is the switchover or restart that has no outcome yet, if there is one.
+func (c *DatabaseCluster) Action() (Action, bool) {
+	action := annotation[Action](c, AnnotationAction)
+	known := action.Type == OperationSwitchover || action.Type == OperationRestart
+	return action, known && action.UID == c.UID && action.Number > c.Status.Settled.Action && c.DeletionTimestamp == nil
+}
+
+// ActionRequest is the request that an action on this cluster makes.
+func (c *DatabaseCluster) ActionRequest(action Action) Request {
+	return Request{Type: action.Type, Namespace: c.Namespace, Name: c.Name, UID: c.UID, Serial: Serial{Action: action.Number}}
+}
+
+// Pending lists the requests that have no outcome yet, in the order in which they get the turn.
+func (c *DatabaseCluster) Pending() []Request {
+	var pending []Request
+	if c.Supersedes(c.Status.Settled) {
+		pending = append(pending, c.Request())
+	}
+	if action, ok := c.Action(); ok {
+		pending = append(pending, c.ActionRequest(action))
+	}
+	return pending
+}
+
+// Requester is who asked for the current generation and attempt, if their client said.
+func (c *DatabaseCluster) Requester() (string, bool) {
+	requester := annotation[Requester](c, AnnotationRequestedBy)
+	return requester.User, requester.Serial == c.Request().Serial
+}
+
+// DeleteOverride is what was asked for along with the delete in progress.
+func (c *DatabaseCluster) DeleteOverride() DeleteOptions {
+	override := annotation[DeletionOverride](c, AnnotationDeletion)
+	if c.DeletionTimestamp == nil || override.UID != c.UID || override.Generation != c.Generation {
+		return DeleteOptions{}
+	}
+	return override.DeleteOptions
+}
+
+// DeleteOptions is spec.deletion with the override applied.
+func (c *DatabaseCluster) DeleteOptions() DeleteOptions {
+	spec, options := c.Spec.WithDefaults().Deletion, c.DeleteOverride()
+	options.Policy = cmp.Or(spelled(options.Policy, Retain, Purge), spec.Policy)
+	options.RunningBackups = cmp.Or(spelled(options.RunningBackups, WaitForBackups, CancelBackups), spec.RunningBackups)
+	if options.AbandonBackups {
+		options.RunningBackups = CancelBackups
+	}
+	return options
+}
+
+// Request is the backup that the resource asks for.
+func (b *Backup) Request() Request {
+	return Request{Type: OperationBackup, Namespace: b.Namespace, Name: b.Name, UID: b.UID}
+}
+
+// Pending lists the backup's request until it has ended.
+func (b *Backup) Pending() []Request {
+	if b.Status.Phase.Ended() {
+		return nil
+	}
+	return []Request{b.Request()}
+}

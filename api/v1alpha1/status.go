@@ -1,0 +1,123 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// The condition types of a DatabaseCluster.
+const (
+	// ConditionReady is true once an operation has proved the cluster usable.
+	ConditionReady = "Ready"
+	// ConditionReconciling is true while an operation runs.
+	ConditionReconciling = "Reconciling"
+	// ConditionStalled is true when the spec could not be carried out.
+	ConditionStalled = "Stalled"
+)
+
+// HistoryLength is how many outcomes a cluster's status keeps.
+const HistoryLength = 10
+
+// ClusterStatus is the record of a cluster's operations.
+type ClusterStatus struct {
+	// The last generation that an operation took up.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Ready, Reconciling and Stalled.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// The line of data that the cluster serves. It is set once the cluster has been provisioned.
+	// +optional
+	Epoch string `json:"epoch,omitempty"`
+	// The operation that holds the turn.
+	// +optional
+	Operation *Operation `json:"operation,omitempty"`
+	// The newest requests that have an outcome.
+	// +optional
+	Settled Serial `json:"settled,omitzero"`
+	// The last outcomes, newest first.
+	// +optional
+	History []Outcome `json:"history,omitempty"`
+	// The Backups that a teardown must settle. The first runs and the others wait.
+	// +optional
+	Backups []string `json:"backups,omitempty"`
+}
+
+// OperationType is a kind of operation, and the name of its workflow type.
+type OperationType string
+
+// The operations.
+const (
+	OperationProvision  OperationType = "Provision"
+	OperationUpgrade    OperationType = "Upgrade"
+	OperationSwitchover OperationType = "Switchover"
+	OperationRestart    OperationType = "Restart"
+	OperationTeardown   OperationType = "Teardown"
+	OperationBackup     OperationType = "Backup"
+)
+
+// Run identifies one execution of an operation.
+type Run struct {
+	// The kind of operation.
+	Type OperationType `json:"type"`
+	// The Temporal workflow.
+	WorkflowID string `json:"workflowID"`
+	// The workflow's run.
+	RunID string `json:"runID"`
+	// Who asked, as their client reported it.
+	// +optional
+	RequestedBy string `json:"requestedBy,omitempty"`
+	// When it took the turn.
+	StartedAt metav1.Time `json:"startedAt"`
+	// The request that it serves.
+	Serial `json:",inline"`
+}
+
+// Progress says where an operation is.
+type Progress struct {
+	// The step in progress.
+	// +optional
+	Step string `json:"step,omitempty"`
+	// What the step is waiting for.
+	// +optional
+	WaitingFor string `json:"waitingFor,omitempty"`
+}
+
+// Operation is a run in progress.
+type Operation struct {
+	Run      `json:",inline"`
+	Progress `json:",inline"`
+	// Set once the operation is past the point at which it can be undone.
+	// +optional
+	Irreversible bool `json:"irreversible,omitempty"`
+}
+
+// Result is how an operation ended.
+type Result string
+
+// The results.
+const (
+	// Succeeded means that everything asked for was done.
+	Succeeded Result = "Succeeded"
+	// Refused means that a check failed before anything changed.
+	Refused Result = "Refused"
+	// Undone means that a step failed and the earlier steps were undone.
+	Undone Result = "Undone"
+	// Failed means that a step failed and the earlier steps could not be undone.
+	Failed Result = "Failed"
+	// Cancelled means that a user cancelled the operation and it was undone.
+	Cancelled Result = "Cancelled"
+	// Superseded means that a newer spec or a delete took over.
+	Superseded Result = "Superseded"
+)
+
+// Outcome is a run that has ended.
+type Outcome struct {
+	Run `json:",inline"`
+	// Succeeded, Refused, Undone, Failed, Cancelled or Superseded.
+	Result Result `json:"result"`
+	// The cause and the remedy, unless it succeeded.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// When it ended.
+	FinishedAt metav1.Time `json:"finishedAt"`
+}

@@ -1,0 +1,134 @@
+package v1alpha1
+
+import (
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// The limits of a cluster. The schema's markers repeat them.
+const (
+	// MaxNameLength leaves room for every derived name. The tightest is a StatefulSet's, at 52.
+	MaxNameLength   = 40
+	MaxInstances    = 9
+	MaxRepositories = 4
+)
+
+var (
+	minVolumeSize = resource.MustParse("256Mi")
+	// A repository's name has no '-', so that no two clusters derive the same claim name from it.
+	repositoryName = regexp.MustCompile(`^[a-z][a-z0-9]{0,19}$`)
+	bucketName     = regexp.MustCompile(`^[a-z0-9][-.a-z0-9]{1,61}[a-z0-9]$`)
+	regionName     = regexp.MustCompile(`^[-\w]{1,64}$`)
+)
+
+// Validate checks what holds for every engine and needs no look at the Kubernetes cluster.
+func (c *DatabaseCluster) Validate() field.ErrorList {
+	var errs field.ErrorList
+	if len(c.Name) > MaxNameLength || len(validation.IsDNS1035Label(c.Name)) > 0 {
+		errs = append(errs, field.Invalid(field.NewPath("metadata", "name"), c.Name,
+			"must be at most 40 lower-case letters, digits and '-', starting with a letter and not ending with '-'"))
+	}
+	spec, path := c.Spec.WithDefaults(), field.NewPath("spec")
+	if spec.Instances < 1 || spec.Instances > MaxInstances {
+		errs = append(errs, field.Invalid(path.Child("instances"), spec.Instances, validation.InclusiveRangeError(1, MaxInstances)))
+	}
+	if strings.ContainsFunc(spec.Image, unicode.IsSpace) {
+		errs = append(errs, field.Invalid(path.Child("image"), spec.Image, "must not contain spaces"))
+	}
+	for _, name := range slices.Sorted(maps.Keys(spec.Parameters)) {
+		if value := spec.Parameters[name]; !value.single() || strings.ContainsFunc(string(value), unicode.IsControl) {
+			errs = append(errs, field.Invalid(path.Child("parameters").Key(name), value, "must be one value on one line"))
+		}
+	}
+	deletion := DeleteOptions{Policy: spec.Deletion.Policy, RunningBackups: spec.Deletion.RunningBackups}
+	return slices.Concat(errs,
+		spec.Storage.validate(path.Child("storage")),
+		spec.Backups.validate(path.Child("backups", "repositories")),
+		deletion.Validate(path.Child("deletion")))
+}
+
+// Validate checks that each option that is set is a known one.
+func (o DeleteOptions) Validate(path *field.Path) field.ErrorList {
+	return append(oneOf(path.Child("policy"), o.Policy, Retain, Purge),
+		oneOf(path.Child("runningBackups"), o.RunningBackups, WaitForBackups, CancelBackups)...)
+}
+
+func oneOf[T ~string](path *field.Path, value T, known ...T) field.ErrorList {
+	if value == "" || slices.Contains(known, spelled(value, known...)) {
+		return nil
+	}
+	return field.ErrorList{field.NotSupported(path, value, known)}
+}
+
+func (v *Volume) validate(path *field.Path) field.ErrorList {
+	if v.Size.Cmp(minVolumeSize) < 0 {
+		return field.ErrorList{field.Invalid(path.Child("size"), v.Size.String(), "must be at least 256Mi; give a unit, as in 10Gi")}
+	}
+	return nil
+}
+
+func (b *Backups) validate(path *field.Path) field.ErrorList {
+	if len(b.Repositories) > MaxRepositories {
+		return field.ErrorList{field.TooMany(path, len(b.Repositories), MaxRepositories)}
+	}
+	var errs field.ErrorList
+	for i, repository := range b.Repositories {
+		path, earlier := path.Index(i), b.Repositories[:i]
+		if !repositoryName.MatchString(repository.Name) {
+			errs = append(errs, field.Invalid(path.Child("name"), repository.Name,
+				"must be at most 20 lower-case letters and digits, starting with a letter"))
+		}
+		if slices.ContainsFunc(earlier, func(r Repository) bool { return r.Name == repository.Name }) {
+			errs = append(errs, field.Duplicate(path.Child("name"), repository.Name))
+		}
+		switch {
+		case (repository.Volume == nil) == (repository.S3 == nil):
+			errs = append(errs, field.Invalid(path, repository.Name, "set either volume or s3"))
+		case repository.Volume != nil:
+			errs = append(errs, repository.Volume.validate(path.Child("volume"))...)
+		case slices.ContainsFunc(earlier, repository.SameBucket):
+			errs = append(errs, field.Duplicate(path.Child("s3", "bucket"), repository.S3.Bucket))
+		default:
+			errs = append(errs, repository.S3.validate(path.Child("s3"))...)
+		}
+	}
+	return errs
+}
+
+// SameBucket reports whether both repositories are in one bucket.
+func (r Repository) SameBucket(other Repository) bool {
+	return r.S3 != nil && other.S3 != nil && r.S3.Bucket == other.S3.Bucket && r.S3.Host() == other.S3.Host()
+}
+
+// Host is the endpoint's host and port. The endpoint's "https://" is optional.
+func (s *S3) Host() string {
+	return strings.TrimSuffix(strings.TrimPrefix(strings.ToLower(s.Endpoint), "https://"), "/")
+}
+
+func (s *S3) validate(path *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	address, err := url.Parse("https://" + s.Host())
+	if err != nil || address.Host != s.Host() || len(validation.IsDNS1123Subdomain(address.Hostname())) > 0 {
+		// The value is left out, since a URL may carry a password.
+		errs = append(errs, field.Invalid(path.Child("endpoint"), field.OmitValueType{},
+			"must be https://HOST or https://HOST:PORT; pgBackRest needs TLS"))
+	}
+	if !bucketName.MatchString(s.Bucket) {
+		errs = append(errs, field.Invalid(path.Child("bucket"), s.Bucket, "must be a bucket's name alone: 3 to 63 lower-case letters, digits, '.' and '-'"))
+	}
+	if !regionName.MatchString(s.Region) {
+		errs = append(errs, field.Invalid(path.Child("region"), s.Region, "must be a region's name, such as eu-west-1"))
+	}
+	if len(validation.IsDNS1123Subdomain(s.SecretName)) > 0 {
+		errs = append(errs, field.Invalid(path.Child("secretName"), s.SecretName, "must name the Secret that holds the bucket's keys"))
+	}
+	return errs
+}

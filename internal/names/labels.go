@@ -1,0 +1,89 @@
+package names
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Prefix starts every label and annotation that is Holdfast's to set.
+const Prefix = "holdfast.dev/"
+
+// Labels.
+const (
+	// LabelCluster is on every object of a cluster. Objects are found by it, and have no owner reference.
+	LabelCluster = Prefix + "cluster"
+	// LabelComponent is a Component.
+	LabelComponent = Prefix + "component"
+	// LabelMember is on a StatefulSet, and on its pod, volumes and ConfigMap.
+	LabelMember = Prefix + "member"
+	LabelEpoch  = Prefix + "epoch"
+	// LabelEngine is the engine and major version that wrote a data volume.
+	LabelEngine = Prefix + "engine"
+	// LabelRole is RolePrimary or RoleReplica. The instance sets it on its own pod.
+	LabelRole = Prefix + "role"
+	// LabelScope is on exactly the pods that may be elected, and the objects that hold the election.
+	LabelScope = Prefix + "scope"
+	// LabelWork is the hashed ID of the work that a Job does.
+	LabelWork = Prefix + "work"
+)
+
+// The values of LabelRole.
+const (
+	RolePrimary = "primary"
+	RoleReplica = "replica"
+)
+
+// Component is the part that a pod or a volume plays.
+type Component string
+
+// The values of LabelComponent.
+const (
+	ComponentInstance   Component = "instance"
+	ComponentRepository Component = "repository"
+	ComponentJob        Component = "job"
+)
+
+// Annotations.
+const (
+	// AnnotationTemplate is the hash of the template that a pod was made from.
+	AnnotationTemplate = Prefix + "template"
+	// AnnotationSettings is the hash of the settings that a server only reads when it starts.
+	AnnotationSettings = Prefix + "settings"
+	// AnnotationTouched is changed to make the kubelet refresh a pod's mounted files at once.
+	AnnotationTouched = Prefix + "touched"
+	// AnnotationLastPrimary is "true" on the retained volume that has every acknowledged write.
+	AnnotationLastPrimary = Prefix + "last-primary"
+	// AnnotationLastEpoch is the newest epoch that a repository's volume holds.
+	AnnotationLastEpoch = Prefix + "last-epoch"
+)
+
+// DatabaseContainer is the name of an instance's main container.
+const DatabaseContainer = "database"
+
+// Labels selects every object of the cluster.
+func (c Cluster) Labels() labels.Set { return labels.Set{LabelCluster: c.Name} }
+
+// With selects the cluster's objects that also have the given label.
+func (c Cluster) With(label, value string) labels.Set {
+	return labels.Set{LabelCluster: c.Name, label: value}
+}
+
+// Component selects the objects of one component.
+func (c Cluster) Component(component Component) labels.Set {
+	return c.With(LabelComponent, string(component))
+}
+
+// Meta is the metadata of one of the cluster's objects.
+func (c Cluster) Meta(name string, more ...labels.Set) metav1.ObjectMeta {
+	all := c.Labels()
+	for _, set := range more {
+		all = labels.Merge(all, set)
+	}
+	return metav1.ObjectMeta{Namespace: c.Namespace, Name: name, Labels: all}
+}
+
+// Is reports whether an object belongs to the component.
+func (c Component) Is(object metav1.Object) bool { return object.GetLabels()[LabelComponent] == string(c) }
+
+// Member is the name of the StatefulSet that an object belongs to.
+func Member(object metav1.Object) string { return object.GetLabels()[LabelMember] }

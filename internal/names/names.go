@@ -1,0 +1,96 @@
+// Package names holds every name and label that Holdfast gives to an object.
+package names
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Cluster identifies a DatabaseCluster, and derives the names of its objects.
+type Cluster struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// Key is the key of an object in the cluster's namespace.
+func (c Cluster) Key(name string) types.NamespacedName {
+	return types.NamespacedName{Namespace: c.Namespace, Name: name}
+}
+
+// ReadWrite is the Service of the primary.
+func (c Cluster) ReadWrite() string { return c.Name + "-rw" }
+
+// ReadOnly is the Service of the standbys.
+func (c Cluster) ReadOnly() string { return c.Name + "-ro" }
+
+// Pods is the headless Service that gives each pod a DNS name.
+func (c Cluster) Pods() string { return c.Name + "-pods" }
+
+// Host is the DNS name of one of the cluster's Services.
+func (c Cluster) Host(service string) string { return service + "." + c.Namespace + ".svc" }
+
+// AppSecret holds the application's login.
+func (c Cluster) AppSecret() string { return c.Name + "-app" }
+
+// SuperuserSecret holds the superuser's login, where that is switched on.
+func (c Cluster) SuperuserSecret() string { return c.Name + "-superuser" }
+
+// CASecret holds the cluster's certificate authority. No pod mounts it.
+func (c Cluster) CASecret() string { return c.Name + "-ca" }
+
+// TLSSecret holds the certificate that the cluster's pods serve, and that they and the worker log in with.
+func (c Cluster) TLSSecret() string { return c.Name + "-tls" }
+
+// KeysSecret holds Holdfast's copy of the buckets' keys.
+func (c Cluster) KeysSecret() string { return c.Name + "-bucket-keys" }
+
+// Record is the ConfigMap that holds the rendered manifests.
+func (c Cluster) Record() string { return c.Name + "-record" }
+
+// Account names the instances' ServiceAccount, Role, RoleBinding and disruption budget.
+func (c Cluster) Account() string { return c.Name + "-instances" }
+
+// Instance names an instance's StatefulSet and ConfigMap.
+func (c Cluster) Instance(number int) string { return c.Name + "-" + strconv.Itoa(number) }
+
+// RepositoryHost names the repository host's StatefulSet and Service.
+func (c Cluster) RepositoryHost() string { return c.Name + "-repo" }
+
+// Job names the Job that does one try of the work with the given ID.
+func (c Cluster) Job(id string, try int) string { return fmt.Sprintf("%s-job-%s-%d", c.Name, Hash([]byte(id)), try) }
+
+// Scope is the name under which the members of one epoch hold their elections.
+func (c Cluster) Scope(epoch string) string { return c.Name + "-" + epoch }
+
+// BucketPrefix is the folder of a bucket that has one folder for each of the cluster's epochs.
+func (c Cluster) BucketPrefix() string { return "holdfast/" + c.Namespace + "/" + c.Name + "/" }
+
+// DataVolume is the name of an instance's claim template.
+const DataVolume = "data"
+
+// RepositoryVolume is the name of a repository's claim template.
+func RepositoryVolume(repository string) string { return "repo-" + repository }
+
+// Pod is the only pod of a member's StatefulSet.
+func Pod(member string) string { return member + "-0" }
+
+// Claim is the claim that a member's StatefulSet makes from a template.
+func Claim(template, member string) string { return template + "-" + Pod(member) }
+
+// NewEpoch names a new line of data. Later epochs sort after earlier ones.
+func NewEpoch(now time.Time) string {
+	return "e" + strconv.FormatInt(now.Unix(), 36) + strings.ToLower(rand.Text()[:3])
+}
+
+// Hash is a short digest for names and annotations.
+func Hash(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:6])
+}

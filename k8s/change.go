@@ -1,0 +1,54 @@
+package k8s
+
+import (
+	"context"
+	"reflect"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+var onConflict = wait.Backoff{Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1, Steps: 10}
+
+// Change is compare-and-swap. It reads the object at key, lets edit change it, and sends the difference unless someone
+// else wrote in between, in which case it starts again. An edit that changes nothing writes nothing.
+func (c *Client) Change(ctx context.Context, key client.ObjectKey, object client.Object, edit func() error) error {
+	return c.swap(ctx, key, object, edit, func(patch client.Patch) error { return c.Patch(ctx, object, patch) })
+}
+
+// ChangeStatus is Change for the status subresource.
+func (c *Client) ChangeStatus(ctx context.Context, key client.ObjectKey, object client.Object, edit func() error) error {
+	return c.swap(ctx, key, object, edit, func(patch client.Patch) error { return c.Status().Patch(ctx, object, patch) })
+}
+
+func (c *Client) swap(ctx context.Context, key client.ObjectKey, object client.Object, edit func() error, send func(client.Patch) error) error {
+	return retry.RetryOnConflict(onConflict, func() error {
+		reflect.ValueOf(object).Elem().SetZero() // Decoding merges into what is there, such as the last try's edit.
+		if err := c.Get(ctx, key, object); err != nil {
+			return err
+		}
+		before := object.DeepCopyObject().(client.Object)
+		if err := edit(); err != nil || equality.Semantic.DeepEqual(before, object) {
+			return err
+		}
+		return send(client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	})
+}
+
+// Annotate sets one annotation, or removes it if the value is empty.
+func (c *Client) Annotate(ctx context.Context, object client.Object, key, value string) error {
+	return c.Change(ctx, client.ObjectKeyFromObject(object), object, func() error {
+		annotations := object.GetAnnotations()
+		if annotations == nil {
+			annotations = map[string]string{}
+		}
+		if annotations[key] = value; value == "" {
+			delete(annotations, key)
+		}
+		object.SetAnnotations(annotations)
+		return nil
+	})
+}

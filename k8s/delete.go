@@ -1,0 +1,66 @@
+package k8s
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Remove deletes an object that was read from the API server, and never a later one of the same name.
+// An object that is already gone is a success. Every other error is returned.
+func (c *Client) Remove(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
+	defaults := []client.DeleteOption{
+		client.Preconditions{UID: new(object.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationBackground),
+	}
+	if err := client.IgnoreNotFound(c.Delete(ctx, object, append(defaults, options...)...)); err != nil {
+		return fmt.Errorf("delete %s: %w", Describe(object), err)
+	}
+	return nil
+}
+
+// Sweep is a set of objects to delete.
+type Sweep struct {
+	// Kinds has an empty list for each kind.
+	Kinds    []client.ObjectList
+	Selector client.ListOption
+	// Spare, if set, reports the objects to leave.
+	Spare   func(client.Object) bool
+	Options []client.DeleteOption
+}
+
+// Sweep deletes the objects. It returns a *Pending until a call finds none of them left.
+func (c *Client) Sweep(ctx context.Context, sweep Sweep) error {
+	var left error
+	for _, kind := range sweep.Kinds {
+		list := kind.DeepCopyObject().(client.ObjectList)
+		if err := c.List(ctx, list, sweep.Selector); err != nil {
+			return err
+		}
+		err := meta.EachListItem(list, func(item runtime.Object) error {
+			object := item.(client.Object)
+			if sweep.Spare != nil && sweep.Spare(object) {
+				return nil
+			}
+			left = going(object)
+			if object.GetDeletionTimestamp() != nil && sweep.Options == nil { // An option may shorten the grace period.
+				return nil
+			}
+			return c.Remove(ctx, object, sweep.Options...)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return left
+}
+
+func going(object client.Object) *Pending {
+	if finalizers := object.GetFinalizers(); len(finalizers) > 0 {
+		return Waiting("%s is still there, held by %v", Describe(object), finalizers)
+	}
+	return Waiting("%s is still there", Describe(object))
+}
