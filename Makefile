@@ -1,0 +1,39 @@
+DEV := deploy/local/dev
+CLUSTER := deploy/local/cluster
+
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+.PHONY: help demo up down env test e2e histories bench generate lint
+
+help: ## Show this list
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
+
+demo: ## Run the demo locally, or on your own cluster with CONTEXT=name [REGISTRY=prefix | WORKER_IMAGE=name:tag POSTGRES_IMAGE=name]
+	@$(DEV) demo '$(if $(filter command line,$(origin CONTEXT)),$(CONTEXT))'
+
+up: ## Start the local cluster with Holdfast installed; run it again after an edit
+	@$(DEV) up
+
+down: ## Stop the local cluster and remove its data
+	@$(CLUSTER) down
+
+env: ## Print the settings for: eval "$(make -s env)"
+	@$(CLUSTER) env
+
+test: ## Run all tests, on a fresh local cluster that is stopped at the end
+	@$(DEV) test
+
+e2e: ## Run the cluster tests on the running cluster, or some of them with RUN=regex
+	@$(DEV) e2e '$(value RUN)'
+
+histories: ## Record the workflow histories that the replay tests use
+	@$(DEV) histories
+
+bench: ## Time the operations on the local cluster, with flags in ARGS
+	@$(DEV) bench $(ARGS)
+
+generate: ## Regenerate the code, resource definitions and reference
+	@$(DEV) generate
+
+lint: ## Run the static checks
+	@$(DEV) lint

@@ -1,0 +1,120 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: backups.holdfast.dev
+spec:
+  group: holdfast.dev
+  names:
+    categories:
+    - holdfast
+    kind: Backup
+    listKind: BackupList
+    plural: backups
+    singular: backup
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.cluster
+      name: Cluster
+      type: string
+    - jsonPath: .status.repository
+      name: Repository
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Backup is one full backup of a DatabaseCluster. Creating it takes
+          the backup. Deleting it keeps the data.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What to back up, and where to. It cannot change.
+            properties:
+              cluster:
+                description: The DatabaseCluster, in the same namespace.
+                pattern: ^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$
+                type: string
+              repository:
+                description: 'One of the cluster''s repositories. Default: its first.'
+                type: string
+            required:
+            - cluster
+            type: object
+            x-kubernetes-validations:
+            - message: 'cannot change: create another Backup'
+              rule: self == oldSelf
+          status:
+            description: How the backup went.
+            properties:
+              databaseBytes:
+                description: The size of the database.
+                format: int64
+                type: integer
+              epoch:
+                description: The line of data that it belongs to.
+                type: string
+              finishedAt:
+                description: When it ended.
+                format: date-time
+                type: string
+              label:
+                description: Its name in the repository.
+                type: string
+              message:
+                description: Why it did not succeed.
+                type: string
+              phase:
+                description: Running, Succeeded, Failed or Cancelled.
+                type: string
+              repository:
+                description: The repository that holds it.
+                type: string
+              startedAt:
+                description: When its workflow took it up.
+                format: date-time
+                type: string
+              step:
+                description: The step in progress.
+                type: string
+              storedBytes:
+                description: The space that it takes in the repository.
+                format: int64
+                type: integer
+              waitingFor:
+                description: What the step is waiting for.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    selectableFields:
+    - jsonPath: .spec.cluster
+    served: true
+    storage: true
+    subresources:
+      status: {}
