@@ -5,7 +5,9 @@ import (
 	"reflect"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -51,4 +53,11 @@ func (c *Client) Annotate(ctx context.Context, object client.Object, key, value 
 		object.SetAnnotations(annotations)
 		return nil
 	})
+}
+
+// Touch changes an annotation of a pod, which makes its kubelet refresh the mounted files now rather than within a minute.
+func (c *Client) Touch(ctx context.Context, pod *corev1.Pod, annotation string) error {
+	touched := pod.DeepCopy()
+	metav1.SetMetaDataAnnotation(&touched.ObjectMeta, annotation, time.Now().UTC().Format(time.RFC3339Nano))
+	return client.IgnoreNotFound(c.Patch(ctx, touched, client.MergeFrom(pod)))
 }

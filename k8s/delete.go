@@ -2,8 +2,10 @@ package k8s
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -32,26 +34,36 @@ type Sweep struct {
 	Options []client.DeleteOption
 }
 
-// Sweep deletes the objects. It returns a *Pending until a call finds none of them left.
+// Sweep deletes the objects, kind by kind. It returns a *Pending while any of them is left.
 func (c *Client) Sweep(ctx context.Context, sweep Sweep) error {
+	err := c.sweep(ctx, sweep)
+	if _, found := errors.AsType[*Pending](err); found { // Most kinds are gone as soon as they are deleted.
+		return c.sweep(ctx, sweep)
+	}
+	return err
+}
+
+func (c *Client) sweep(ctx context.Context, sweep Sweep) error {
 	var left error
 	for _, kind := range sweep.Kinds {
 		list := kind.DeepCopyObject().(client.ObjectList)
 		if err := c.List(ctx, list, sweep.Selector); err != nil {
 			return err
 		}
+		var deletes errgroup.Group
+		deletes.SetLimit(16)
 		err := meta.EachListItem(list, func(item runtime.Object) error {
 			object := item.(client.Object)
 			if sweep.Spare != nil && sweep.Spare(object) {
 				return nil
 			}
 			left = going(object)
-			if object.GetDeletionTimestamp() != nil && sweep.Options == nil { // An option may shorten the grace period.
-				return nil
+			if object.GetDeletionTimestamp() == nil || sweep.Options != nil { // An option may shorten the grace period.
+				deletes.Go(func() error { return c.Remove(ctx, object, sweep.Options...) })
 			}
-			return c.Remove(ctx, object, sweep.Options...)
+			return nil
 		})
-		if err != nil {
+		if err := errors.Join(err, deletes.Wait()); err != nil {
 			return err
 		}
 	}

@@ -1,11 +1,14 @@
 package k8s
 
 import (
+	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -25,6 +28,30 @@ func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodConditio
 		}
 	}
 	return corev1.PodCondition{}
+}
+
+// Running returns the pod of a single-replica StatefulSet once its containers run, and until then a *Pending.
+func (c *Client) Running(ctx context.Context, set client.ObjectKey) (*corev1.Pod, error) {
+	pod := &corev1.Pod{}
+	exists, err := c.Find(ctx, podOf(set), pod)
+	if err != nil {
+		return nil, err
+	}
+	if exists {
+		return pod, c.Obstacle(ctx, pod)
+	}
+	var owner appsv1.StatefulSet
+	if exists, err = c.Find(ctx, set, &owner); err != nil {
+		return nil, err
+	}
+	if !exists {
+		return nil, Waiting("StatefulSet %s does not exist", set.Name)
+	}
+	return nil, c.Podless(ctx, &owner)
+}
+
+func podOf(set client.ObjectKey) client.ObjectKey {
+	return client.ObjectKey{Namespace: set.Namespace, Name: set.Name + "-0"}
 }
 
 // Obstacle returns a *Pending that says why the pod's containers have not started or keep stopping, or else nil.
@@ -57,7 +84,7 @@ func containerTrouble(pod *corev1.Pod, status corev1.ContainerStatus) *Pending {
 	switch {
 	case exited != nil && exited.ExitCode != 0:
 		trouble := Waiting("container %s of pod %s exited with code %d (%s): %s",
-			status.Name, pod.Name, exited.ExitCode, exited.Reason, lastLine(exited.Message))
+			status.Name, pod.Name, exited.ExitCode, exited.Reason, gist(exited.Message))
 		trouble.Broken = status.RestartCount > 0
 		return trouble
 	case waiting == nil || waiting.Message == "":
@@ -68,9 +95,12 @@ func containerTrouble(pod *corev1.Pod, status corev1.ContainerStatus) *Pending {
 	return trouble
 }
 
-func lastLine(text string) string {
-	text = strings.TrimSpace(text)
-	return text[strings.LastIndexByte(text, '\n')+1:]
+var errorLine = regexp.MustCompile(`(?m)\b(?:FATAL|ERROR|error):.*$`)
+
+// gist is a log's first error, which is seldom a consequence of another, or else its last line.
+func gist(log string) string {
+	log = strings.TrimSpace(log)
+	return cmp.Or(errorLine.FindString(log), log[strings.LastIndexByte(log, '\n')+1:])
 }
 
 func (c *Client) unscheduled(ctx context.Context, pod *corev1.Pod) error {
@@ -110,10 +140,15 @@ func (c *Client) Podless(ctx context.Context, owner client.Object) error {
 	return Waiting("%s has no pod yet", Describe(owner))
 }
 
+// Young reports whether an object is in its first moments, when waiting is normal and needs no explanation.
+func Young(object client.Object) bool {
+	return time.Since(object.GetCreationTimestamp().Time) < 3*time.Second
+}
+
 // Warning is the message of the newest warning event about an object. It only adds detail to a reason, so it is empty
-// when the events cannot be read, and in an object's first moments, when waiting is normal.
+// when the events cannot be read.
 func (c *Client) Warning(ctx context.Context, object client.Object) string {
-	if time.Since(object.GetCreationTimestamp().Time) < 3*time.Second {
+	if Young(object) {
 		return ""
 	}
 	var events corev1.EventList

@@ -94,7 +94,7 @@ func (c *Client) PutStatefulSet(ctx context.Context, want *appsv1.StatefulSet) e
 // has no owner, since a new value for a label would make the old StatefulSet disown it.
 func (c *Client) labelPod(ctx context.Context, set *appsv1.StatefulSet) (*corev1.Pod, error) {
 	pod := &corev1.Pod{}
-	err := c.Change(ctx, client.ObjectKey{Namespace: set.Namespace, Name: set.Name + "-0"}, pod, func() error {
+	err := c.Change(ctx, podOf(client.ObjectKeyFromObject(set)), pod, func() error {
 		pod.Labels = labels.Merge(pod.Labels, set.Spec.Selector.MatchLabels)
 		return nil
 	})

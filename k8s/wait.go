@@ -35,6 +35,11 @@ func Broken(format string, args ...any) *Pending {
 	return &Pending{Reason: fmt.Sprintf(format, args...), Broken: true}
 }
 
+// Busy formats a Pending that uses up no patience, because what it waits for has a time limit of its own.
+func Busy(format string, args ...any) *Pending {
+	return &Pending{Reason: fmt.Sprintf(format, args...), Progress: time.Now().UnixNano()}
+}
+
 // Source is a set of objects whose changes wake a wait.
 type Source struct {
 	Kind     client.ObjectList
@@ -51,10 +56,8 @@ type Wait struct {
 	Sources []Source
 	// Patience is how long the check may show no progress. Zero is for ever.
 	Patience time.Duration
-	// Stalled is how much of the patience an earlier attempt used up.
-	Stalled time.Duration
-	// Report, if set, hears each Pending and how long it has shown no progress. Its error ends the wait.
-	Report func(pending *Pending, stalled time.Duration) error
+	// Report, if set, hears each Pending. Its error ends the wait.
+	Report func(*Pending) error
 }
 
 // What a database says of itself raises no event, so a check also runs on a timer that slows while nothing happens.
@@ -71,7 +74,7 @@ func (c *Client) Wait(ctx context.Context, w Wait, check func() error) error {
 	var (
 		changed  <-chan struct{}
 		progress int64
-		advanced = time.Now().Add(-w.Stalled)
+		advanced = time.Now()
 		pause    = firstCheck
 	)
 	for {
@@ -87,7 +90,7 @@ func (c *Client) Wait(ctx context.Context, w Wait, check func() error) error {
 			return fault.Final("gave up after %s without progress: %s", w.Patience, pending.Reason)
 		}
 		if w.Report != nil {
-			if err := w.Report(pending, time.Since(advanced)); err != nil {
+			if err := w.Report(pending); err != nil {
 				return err
 			}
 		}

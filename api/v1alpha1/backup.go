@@ -1,6 +1,13 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Backup is one full backup of a DatabaseCluster. Creating it takes the backup. Deleting it keeps the data.
 //
@@ -92,4 +99,26 @@ type StoredBackup struct {
 	// The space that it takes in the repository.
 	// +optional
 	StoredBytes int64 `json:"storedBytes,omitempty"`
+}
+
+// Enqueue adds a Backup to the end of the queue, unless it is in it.
+func (s *ClusterStatus) Enqueue(backup string) {
+	if !slices.Contains(s.Backups, backup) {
+		s.Backups = append(s.Backups, backup)
+	}
+}
+
+// Find is the index of the named repository, or of the first if the name is empty. Its error follows a cluster's name.
+func (b *Backups) Find(name string) (int, error) {
+	var all []string
+	for i, repository := range b.Repositories {
+		if name == "" || name == repository.Name {
+			return i, nil
+		}
+		all = append(all, repository.Name)
+	}
+	if all == nil {
+		return 0, errors.New("has no backup repository; add one to spec.backups.repositories")
+	}
+	return 0, fmt.Errorf("has no repository %q (available: %s)", name, strings.Join(all, ", "))
 }

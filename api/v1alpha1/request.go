@@ -1,11 +1,14 @@
 package v1alpha1
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -71,6 +74,8 @@ type Action struct {
 	// To is the instance that a switchover promotes. Empty means any that has caught up.
 	To          string `json:"to,omitempty"`
 	RequestedBy string `json:"requestedBy,omitempty"`
+	// Token, if set, makes a repeat of the request the same request.
+	Token string `json:"token,omitempty"`
 }
 
 // Requester names who asked for one generation and attempt.
@@ -127,7 +132,7 @@ func (c *DatabaseCluster) Supersedes(earlier Serial) bool {
 	return now.Generation != earlier.Generation || now.Attempt > earlier.Attempt
 }
 
-// Action is the switchover or restart that has no outcome yet, if there is one.
+// Action is the last switchover or restart that was asked for, and whether it still has to be carried out.
 func (c *DatabaseCluster) Action() (Action, bool) {
 	action := annotation[Action](c, AnnotationAction)
 	known := action.Type == OperationSwitchover || action.Type == OperationRestart
@@ -151,10 +156,18 @@ func (c *DatabaseCluster) Pending() []Request {
 	return pending
 }
 
-// Requester is who asked for the current generation and attempt, if their client said.
-func (c *DatabaseCluster) Requester() (string, bool) {
-	requester := annotation[Requester](c, AnnotationRequestedBy)
-	return requester.User, requester.Serial == c.Request().Serial
+// Requester is who asked for the current generation and attempt. Where their client did not say, it is that client's name.
+func (c *DatabaseCluster) Requester() string {
+	if requester := annotation[Requester](c, AnnotationRequestedBy); requester.Serial == c.Request().Serial {
+		return requester.User
+	}
+	var last metav1.ManagedFieldsEntry
+	for _, entry := range c.ManagedFields {
+		if c.DeletionTimestamp == nil && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:spec"`)) && !entry.Time.Before(last.Time) {
+			last = entry
+		}
+	}
+	return last.Manager
 }
 
 // DeleteOverride is what was asked for along with the delete in progress.
@@ -188,4 +201,9 @@ func (b *Backup) Pending() []Request {
 		return nil
 	}
 	return []Request{b.Request()}
+}
+
+// Awaits reports whether a request is among those that have no outcome yet.
+func (c *DatabaseCluster) Awaits(request Request) bool {
+	return slices.ContainsFunc(c.Pending(), func(pending Request) bool { return pending.WorkflowID() == request.WorkflowID() })
 }

@@ -72,6 +72,9 @@ type Run struct {
 	Serial `json:",inline"`
 }
 
+// UndoPrefix starts the name of a step that is part of an undo.
+const UndoPrefix = "Undo: "
+
 // Progress says where an operation is.
 type Progress struct {
 	// The step in progress.

@@ -94,7 +94,7 @@ func (b *Backups) validate(path *field.Path) field.ErrorList {
 			errs = append(errs, field.Invalid(path, repository.Name, "set either volume or s3"))
 		case repository.Volume != nil:
 			errs = append(errs, repository.Volume.validate(path.Child("volume"))...)
-		case slices.ContainsFunc(earlier, repository.SameBucket):
+		case slices.ContainsFunc(earlier, func(r Repository) bool { return r.Location() == repository.Location() }):
 			errs = append(errs, field.Duplicate(path.Child("s3", "bucket"), repository.S3.Bucket))
 		default:
 			errs = append(errs, repository.S3.validate(path.Child("s3"))...)
@@ -103,9 +103,12 @@ func (b *Backups) validate(path *field.Path) field.ErrorList {
 	return errs
 }
 
-// SameBucket reports whether both repositories are in one bucket.
-func (r Repository) SameBucket(other Repository) bool {
-	return r.S3 != nil && other.S3 != nil && r.S3.Bucket == other.S3.Bucket && r.S3.Host() == other.S3.Host()
+// Location is the same for two repositories of a cluster exactly if they hold the same files.
+func (r Repository) Location() string {
+	if r.S3 == nil {
+		return r.Name
+	}
+	return r.S3.Host() + "/" + r.S3.Bucket
 }
 
 // Host is the endpoint's host and port. The endpoint's "https://" is optional.

@@ -17,13 +17,11 @@ const (
 	// LabelMember is on a StatefulSet, and on its pod, volumes and ConfigMap.
 	LabelMember = Prefix + "member"
 	LabelEpoch  = Prefix + "epoch"
-	// LabelEngine is the engine and major version that wrote a data volume.
-	LabelEngine = Prefix + "engine"
 	// LabelRole is RolePrimary or RoleReplica. The instance sets it on its own pod.
 	LabelRole = Prefix + "role"
 	// LabelScope is on exactly the pods that may be elected, and the objects that hold the election.
 	LabelScope = Prefix + "scope"
-	// LabelWork is the hashed ID of the work that a Job does.
+	// LabelWork is a hash of the work that a Job does.
 	LabelWork = Prefix + "work"
 )
 
@@ -47,10 +45,16 @@ const (
 const (
 	// AnnotationTemplate is the hash of the template that a pod was made from.
 	AnnotationTemplate = Prefix + "template"
+	// AnnotationRendered is the hash of a StatefulSet and the objects that belong to it.
+	AnnotationRendered = Prefix + "rendered"
+	// AnnotationConfig is the hash that a server reports once it has loaded the ConfigMap.
+	AnnotationConfig = Prefix + "config"
 	// AnnotationSettings is the hash of the settings that a server only reads when it starts.
 	AnnotationSettings = Prefix + "settings"
 	// AnnotationTouched is changed to make the kubelet refresh a pod's mounted files at once.
 	AnnotationTouched = Prefix + "touched"
+	// AnnotationFormat says how the data on a volume was created: the choices that cannot change afterwards.
+	AnnotationFormat = Prefix + "format"
 	// AnnotationLastPrimary is "true" on the retained volume that has every acknowledged write.
 	AnnotationLastPrimary = Prefix + "last-primary"
 	// AnnotationLastEpoch is the newest epoch that a repository's volume holds.
@@ -73,6 +77,12 @@ func (c Cluster) Component(component Component) labels.Set {
 	return c.With(LabelComponent, string(component))
 }
 
+// Work selects the Jobs that do some work, and their pods.
+func (c Cluster) Work(work string) labels.Set { return c.With(LabelWork, Hash([]byte(work))) }
+
+// Owns reports whether an object is the cluster's.
+func (c Cluster) Owns(object metav1.Object) bool { return object.GetLabels()[LabelCluster] == c.Name }
+
 // Meta is the metadata of one of the cluster's objects.
 func (c Cluster) Meta(name string, more ...labels.Set) metav1.ObjectMeta {
 	all := c.Labels()
@@ -83,7 +93,9 @@ func (c Cluster) Meta(name string, more ...labels.Set) metav1.ObjectMeta {
 }
 
 // Is reports whether an object belongs to the component.
-func (c Component) Is(object metav1.Object) bool { return object.GetLabels()[LabelComponent] == string(c) }
+func (c Component) Is(object metav1.Object) bool {
+	return object.GetLabels()[LabelComponent] == string(c)
+}
 
 // Member is the name of the StatefulSet that an object belongs to.
 func Member(object metav1.Object) string { return object.GetLabels()[LabelMember] }

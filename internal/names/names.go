@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -17,6 +18,11 @@ import (
 type Cluster struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
+}
+
+// Of is the identity of a DatabaseCluster.
+func Of(cluster metav1.Object) Cluster {
+	return Cluster{Namespace: cluster.GetNamespace(), Name: cluster.GetName()}
 }
 
 // Key is the key of an object in the cluster's namespace.
@@ -36,6 +42,15 @@ func (c Cluster) Pods() string { return c.Name + "-pods" }
 // Host is the DNS name of one of the cluster's Services.
 func (c Cluster) Host(service string) string { return service + "." + c.Namespace + ".svc" }
 
+// Hosts lists the names in the cluster's certificate.
+func (c Cluster) Hosts() []string {
+	var hosts []string
+	for _, service := range []string{c.ReadWrite(), c.ReadOnly(), c.RepositoryHost(), "*." + c.Pods()} {
+		hosts = append(hosts, service, service+"."+c.Namespace, c.Host(service), c.Host(service)+".cluster.local")
+	}
+	return hosts
+}
+
 // AppSecret holds the application's login.
 func (c Cluster) AppSecret() string { return c.Name + "-app" }
 
@@ -51,20 +66,30 @@ func (c Cluster) TLSSecret() string { return c.Name + "-tls" }
 // KeysSecret holds Holdfast's copy of the buckets' keys.
 func (c Cluster) KeysSecret() string { return c.Name + "-bucket-keys" }
 
+// Copied is the key in KeysSecret for something that came from the user's Secret of the given name.
+func Copied(source, key string) string { return Hash([]byte(source)) + "-" + key }
+
 // Record is the ConfigMap that holds the rendered manifests.
 func (c Cluster) Record() string { return c.Name + "-record" }
 
 // Account names the instances' ServiceAccount, Role, RoleBinding and disruption budget.
 func (c Cluster) Account() string { return c.Name + "-instances" }
 
-// Instance names an instance's StatefulSet and ConfigMap.
+// Instance names an instance's StatefulSet, ConfigMap, Role and RoleBinding.
 func (c Cluster) Instance(number int) string { return c.Name + "-" + strconv.Itoa(number) }
 
 // RepositoryHost names the repository host's StatefulSet and Service.
 func (c Cluster) RepositoryHost() string { return c.Name + "-repo" }
 
 // Job names the Job that does one try of the work with the given ID.
-func (c Cluster) Job(id string, try int) string { return fmt.Sprintf("%s-job-%s-%d", c.Name, Hash([]byte(id)), try) }
+func (c Cluster) Job(id string, try int) string {
+	return fmt.Sprintf("%s-job-%s-%d", c.Name, Hash([]byte(id)), try)
+}
+
+// Backup names the Backup that the request with the given token makes.
+func (c Cluster) Backup(kind, token string) string {
+	return fmt.Sprintf("%s-%s-%.6s", c.Name, kind, Hash([]byte(token)))
+}
 
 // Scope is the name under which the members of one epoch hold their elections.
 func (c Cluster) Scope(epoch string) string { return c.Name + "-" + epoch }
@@ -80,6 +105,9 @@ func RepositoryVolume(repository string) string { return "repo-" + repository }
 
 // Pod is the only pod of a member's StatefulSet.
 func Pod(member string) string { return member + "-0" }
+
+// MemberOfPod is the reverse of Pod.
+func MemberOfPod(pod string) string { return strings.TrimSuffix(pod, "-0") }
 
 // Claim is the claim that a member's StatefulSet makes from a template.
 func Claim(template, member string) string { return template + "-" + Pod(member) }

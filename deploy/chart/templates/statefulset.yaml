@@ -64,6 +64,7 @@ spec:
             - --dynamic-config-value=frontend.enableServerVersionCheck=false
           env:
             - {name: HOME, value: /tmp}
+            - {name: USER, value: temporal} # the server does not start if it finds no name for its user ID
           # The server has no flag for retention. As a probe, this is repeated until the server answers, and then no more.
           startupProbe:
             exec:

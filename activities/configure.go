@@ -1,0 +1,78 @@
+package activities
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-db/holdfast/internal/engine"
+	"github.com/holdfast-db/holdfast/internal/inventory"
+	"github.com/holdfast-db/holdfast/internal/names"
+	"github.com/holdfast-db/holdfast/internal/secrets"
+	"github.com/holdfast-db/holdfast/k8s"
+)
+
+// configure makes all that the members share, so that no pod ever waits for a mount.
+func (s *step) configure(ctx context.Context) error {
+	var group errgroup.Group
+	group.Go(func() error { return s.secrets.Put(ctx, s.engine.Logins(s.target.Blueprint)) })
+	group.Go(func() error { return refreshKeys(ctx, s.secrets, s.engine, s.target.Blueprint, s.live) })
+	group.Go(func() error { return s.put(ctx, s.target.Shared) })
+	return group.Wait()
+}
+
+func (s *step) put(ctx context.Context, objects engine.Objects) error {
+	for _, object := range objects.All() {
+		if err := s.Kube.Put(ctx, object, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// refreshKeys copies the buckets' keys, and gets new ones into the pods at once.
+func refreshKeys(ctx context.Context, store secrets.Store, e engine.Engine, blueprint engine.Blueprint, live *inventory.Inventory) error {
+	changed, err := store.CopyKeys(ctx, e, blueprint)
+	for _, pod := range live.Pods {
+		if changed && err == nil {
+			err = store.Kube.Touch(ctx, &pod, names.AnnotationTouched)
+		}
+	}
+	return err
+}
+
+func (s *step) putUsers(ctx context.Context) error { return s.db.PutUsers(ctx, s.target.Spec) }
+
+// prune removes the objects that the target does not have. It leaves volumes, which may hold backups.
+func (s *step) prune(ctx context.Context) error {
+	needed := []string{k8s.Describe(&corev1.ConfigMap{ObjectMeta: s.Cluster.Meta(s.Cluster.Record())})}
+	for _, object := range s.target.All() {
+		needed = append(needed, k8s.Describe(object))
+	}
+	for _, name := range secrets.Names(s.target.Blueprint, s.engine.Logins(s.target.Blueprint)) {
+		needed = append(needed, k8s.Describe(&corev1.Secret{ObjectMeta: s.Cluster.Meta(name)}))
+	}
+	for _, pod := range s.live.Pods { // A pod that a new StatefulSet adopted keeps its old DNS name until it restarts.
+		needed = append(needed, k8s.Describe(&corev1.Service{ObjectMeta: s.Cluster.Meta(pod.Spec.Subdomain)}))
+	}
+	spare := func(object client.Object) bool { return slices.Contains(needed, k8s.Describe(object)) }
+	if s.target.RepositoryHost == nil {
+		if err := s.stop(ctx, s.Cluster.Component(names.ComponentRepository), nil); err != nil {
+			return err
+		}
+	}
+	if err := s.sweep(ctx, s.Cluster.Work(prepareWork), nil, jobKinds()...); err != nil {
+		return err
+	}
+	return s.sweep(ctx, s.Cluster.Labels(), spare, append(engine.ObjectKinds(), &corev1.SecretList{})...)
+}
+
+// stop removes StatefulSets and waits until their pods are gone.
+func (s *step) stop(ctx context.Context, selector labels.Set, spare func(client.Object) bool) error {
+	return s.sweep(ctx, selector, spare, &appsv1.StatefulSetList{}, &corev1.PodList{})
+}

@@ -1,0 +1,124 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/holdfast-db/holdfast/internal/engine"
+	"github.com/holdfast-db/holdfast/internal/names"
+	"github.com/holdfast-db/holdfast/internal/plan"
+	"github.com/holdfast-db/holdfast/k8s"
+)
+
+func (s *step) updateMembers(ctx context.Context) error {
+	var group errgroup.Group
+	for _, name := range s.Names {
+		member, _ := s.target.Member(name)
+		group.Go(func() error {
+			if err := s.put(ctx, member.Objects); err != nil {
+				return err
+			}
+			return s.Kube.PutStatefulSet(ctx, member.Set)
+		})
+	}
+	return group.Wait()
+}
+
+// restartMember replaces a pod that is out of date, and is done once its successor exists.
+func (s *step) restartMember(ctx context.Context) error {
+	member, _ := s.target.Member(s.Names[0])
+	pod, err := s.Kube.Running(ctx, s.Cluster.Key(member.Set.Name))
+	switch {
+	case pod == nil || pod.DeletionTimestamp != nil:
+		return err
+	case !plan.Outdated(pod, member.Set) && pod.UID != s.Pod:
+		return nil
+	}
+	if err := s.stepAside(ctx, pod); err != nil {
+		return err
+	}
+	return cmp.Or(s.Kube.Remove(ctx, pod), error(k8s.Waiting("pod %s is stopping", pod.Name)))
+}
+
+// stepAside covers a failover since the plan was made: a pod that is the primary hands over before it goes.
+func (s *step) stepAside(ctx context.Context, pod *corev1.Pod) error {
+	others := slices.DeleteFunc(slices.Clone(s.target.InstanceNames), func(name string) bool { return name == names.Member(pod) })
+	if pod.Labels[names.LabelRole] != names.RolePrimary || !k8s.PodReady(pod) || len(others) == 0 {
+		return nil
+	}
+	return s.db.Switchover(ctx, others)
+}
+
+func (s *step) switchPrimary(ctx context.Context) error { return s.db.Switchover(ctx, s.Names) }
+
+func (s *step) awaitMembers(ctx context.Context) error { return s.healthy(ctx, s.Names) }
+
+// healthy looks at all the pods first, since one that cannot run is the likeliest cause of another's wait.
+func (s *step) healthy(ctx context.Context, members []string) error {
+	for _, name := range members {
+		if _, err := s.Kube.Running(ctx, s.Cluster.Key(name)); err != nil {
+			return err
+		}
+	}
+	for _, name := range members {
+		if slices.Contains(s.target.InstanceNames, name) {
+			if err := s.db.Health(ctx, name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *step) awaitPrimary(ctx context.Context) error {
+	primary, err := s.db.LastPrimary(ctx)
+	if err != nil {
+		return err
+	}
+	if primary == "" {
+		return s.healthy(ctx, s.Names)
+	}
+	return s.db.Health(ctx, primary)
+}
+
+// verify is what Ready means.
+func (s *step) verify(ctx context.Context) error {
+	members := slices.Clone(s.target.InstanceNames)
+	if host := s.target.RepositoryHost; host != nil {
+		members = append(members, host.Set.Name)
+	}
+	if err := s.healthy(ctx, members); err != nil {
+		return err
+	}
+	return s.db.Login(ctx)
+}
+
+// lowerLimits restarts a server only while all are healthy.
+func (s *step) lowerLimits(ctx context.Context) error {
+	if err := s.healthy(ctx, s.target.InstanceNames); err != nil {
+		return err
+	}
+	primary, err := s.db.LastPrimary(ctx)
+	for _, name := range append([]string{primary}, s.target.InstanceNames...) {
+		if err == nil {
+			err = s.db.LowerLimits(ctx, name, s.target.Limits)
+		}
+	}
+	return err
+}
+
+// removeInstance deletes a standby's volume only while another instance is the primary.
+func (s *step) removeInstance(ctx context.Context) error {
+	if err := s.db.Switchover(ctx, s.target.InstanceNames); err != nil {
+		return err
+	}
+	member := s.Cluster.With(names.LabelMember, s.Names[0])
+	if err := s.stop(ctx, member, nil); err != nil {
+		return err
+	}
+	return s.sweep(ctx, member, nil, append(engine.ObjectKinds(), &corev1.PersistentVolumeClaimList{})...)
+}

@@ -1,0 +1,94 @@
+package activities
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/engine"
+	"github.com/holdfast-db/holdfast/internal/fault"
+	"github.com/holdfast-db/holdfast/internal/inventory"
+	"github.com/holdfast-db/holdfast/internal/names"
+	"github.com/holdfast-db/holdfast/internal/plan"
+	"github.com/holdfast-db/holdfast/internal/preflight"
+)
+
+// Plan checks what the operation that holds the turn asks for, records that as the target, and returns the steps to it.
+// For an undo, the target is what was last applied. A final error means that nothing has changed.
+func (a *Activities) Plan(ctx context.Context, in StepInput) (steps []plan.Step, err error) {
+	err = a.runStep(ctx, in, func(s *step, ctx context.Context) error {
+		steps, err = s.plan(ctx)
+		return err
+	})
+	return steps, err
+}
+
+func (s *step) plan(ctx context.Context) ([]plan.Step, error) {
+	check := preflight.Check{Kube: s.Kube, Cluster: s.resource, Live: s.live, Images: s.Images}
+	kind, applied := s.resource.Status.Operation.Type, s.live.Applied
+	isAction := s.resource.Status.Operation.Action > 0
+	switch {
+	case (isAction || s.Undoing) && applied == nil:
+		return nil, fault.Final("no spec has been applied to the cluster; see: holdfast status %s", s.Cluster.Name)
+	case s.Undoing || kind == v1alpha1.OperationRestart:
+		goal := check.Goal(applied)
+		goal.Restart = !s.Undoing
+		steps := plan.Upgrade(goal)
+		return steps, s.aim(ctx, applied)
+	case kind == v1alpha1.OperationSwitchover:
+		action, _ := s.resource.Action()
+		candidates, err := switchoverCandidates(s.live, action.To)
+		return plan.Switchover(check.Goal(applied), candidates), err
+	case s.live.RunID == runID(ctx) && s.live.Target != nil: // An earlier attempt got this far.
+		return check.Steps(s.live.Target), nil
+	}
+	target, err := check.Render(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := check.Repositories(ctx, target); err != nil {
+		return nil, err
+	}
+	steps := check.Steps(target)
+	return steps, s.aim(ctx, target)
+}
+
+func (s *step) aim(ctx context.Context, target *engine.Manifests) error {
+	record := s.live.Record
+	record.Lowering = plan.Lowering(target, record)
+	record.Target, record.RunID, record.Inherited = target, runID(ctx), len(s.live.Data()) > 0
+	return record.Save(ctx, s.Kube)
+}
+
+// switchoverCandidates lists the ready standbys, or the one that was asked for by its own name or its pod's.
+func switchoverCandidates(live *inventory.Inventory, to string) ([]string, error) {
+	primary := live.Primary()
+	standbys := slices.DeleteFunc(slices.Clone(live.Applied.InstanceNames), func(name string) bool { return name == primary || !live.Ready(name) })
+	switch {
+	case primary == "":
+		return nil, fault.Final("there is no primary to switch from")
+	case len(standbys) == 0:
+		return nil, fault.Final("there is no ready standby to switch to")
+	case to == "":
+		return standbys, nil
+	}
+	for _, name := range standbys {
+		if to == name || to == names.Pod(name) {
+			return []string{name}, nil
+		}
+	}
+	return nil, fault.Final("%q is not a ready standby; the primary is %s, and the ready standbys are %s", to, primary, strings.Join(standbys, ", "))
+}
+
+func (s *step) commit(ctx context.Context) error {
+	err := s.changeStatus(ctx, func(status *v1alpha1.ClusterStatus) { status.Operation.Irreversible = true })
+	if err != nil {
+		return err
+	}
+	s.live.Applied = s.target
+	if err := s.live.Save(ctx, s.Kube); err != nil {
+		return err
+	}
+	return s.changeStatus(ctx, func(status *v1alpha1.ClusterStatus) { status.Epoch = s.target.Epoch })
+}

@@ -1,0 +1,127 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/engine"
+	"github.com/holdfast-db/holdfast/internal/engines"
+	"github.com/holdfast-db/holdfast/internal/fault"
+	"github.com/holdfast-db/holdfast/internal/inventory"
+	"github.com/holdfast-db/holdfast/internal/names"
+	"github.com/holdfast-db/holdfast/internal/plan"
+	"github.com/holdfast-db/holdfast/internal/secrets"
+	"github.com/holdfast-db/holdfast/k8s"
+)
+
+// StepInput is one step of the operation that holds a cluster's turn.
+type StepInput struct {
+	Cluster   names.Cluster `json:"cluster"`
+	plan.Step `json:",inline"`
+	// Undoing says that the step is part of an undo.
+	Undoing bool `json:"undoing,omitempty"`
+}
+
+// step is one attempt at a step.
+type step struct {
+	*Activities
+	StepInput
+	// resource is read again before each check.
+	resource *v1alpha1.DatabaseCluster
+	// live is as the attempt found it.
+	live *inventory.Inventory
+	// target is nil only while a cluster is being taken apart.
+	target  *engine.Manifests
+	engine  engine.Engine
+	db      engine.Database
+	secrets secrets.Store
+}
+
+// holds returns fault.ErrSuperseded unless this run has the turn and nothing newer has been asked for.
+func holds(ctx context.Context, cluster *v1alpha1.DatabaseCluster) error {
+	if op := cluster.Status.Operation; op == nil || op.RunID != runID(ctx) || cluster.Supersedes(op.Serial) {
+		return fault.ErrSuperseded
+	}
+	return nil
+}
+
+// gone turns the absence of the resource into the end of its operation.
+func gone(err error) error {
+	if err != nil && client.IgnoreNotFound(err) == nil {
+		return fmt.Errorf("%w: the resource is gone", fault.ErrSuperseded)
+	}
+	return err
+}
+
+// changeStatus edits the status of a cluster whose turn this run holds.
+func (s *step) changeStatus(ctx context.Context, edit func(*v1alpha1.ClusterStatus)) error {
+	return gone(s.Kube.ChangeStatus(ctx, s.Cluster.Key(s.Cluster.Name), s.resource, func() error {
+		if err := holds(ctx, s.resource); err != nil {
+			return err
+		}
+		edit(&s.resource.Status)
+		return nil
+	}))
+}
+
+func (s *step) publish(ctx context.Context, waitingFor string) error {
+	return s.changeStatus(ctx, func(*v1alpha1.ClusterStatus) {
+		s.resource.Advance(v1alpha1.Progress{Step: s.Summary, WaitingFor: waitingFor}, s.Disrupts)
+	})
+}
+
+func (a *Activities) runStep(ctx context.Context, in StepInput, check func(*step, context.Context) error) (err error) {
+	s := &step{Activities: a, StepInput: in, resource: &v1alpha1.DatabaseCluster{}}
+	if err := s.publish(ctx, ""); err != nil {
+		return err
+	}
+	if s.live, err = inventory.Read(ctx, a.Kube, in.Cluster); err != nil {
+		return err
+	}
+	spec := s.resource.Spec.WithDefaults()
+	if s.target = s.live.Current(); s.target != nil {
+		spec = s.target.Spec
+	}
+	if s.engine, err = engines.For(spec); err != nil {
+		return err
+	}
+	epoch := cmp.Or(s.live.Epoch(), s.resource.Status.Epoch)
+	s.secrets, s.db = secrets.Store{Kube: a.Kube, Cluster: in.Cluster, Epoch: epoch}, s.engine.Open(a.Kube, in.Cluster, epoch)
+	defer s.db.Close()
+
+	first := true
+	return a.wait(ctx, s.waiting(ctx), func(ctx context.Context) error {
+		if !first {
+			s.resource = &v1alpha1.DatabaseCluster{}
+			if err := cmp.Or(gone(a.Kube.Get(ctx, in.Cluster.Key(in.Cluster.Name), s.resource)), holds(ctx, s.resource)); err != nil {
+				return err
+			}
+		}
+		first = false
+		return check(s, ctx)
+	})
+}
+
+func (s *step) waiting(ctx context.Context) waiting {
+	w := waiting{
+		Wait:    k8s.Wait{Sources: clusterSources(s.Cluster), Patience: patience(&s.resource.Spec)},
+		publish: func(reason string) error { return s.publish(ctx, reason) },
+	}
+	switch op := s.resource.Status.Operation; {
+	case op.Type == v1alpha1.OperationTeardown:
+		w.Patience = 0 // There is nothing to go back to. It says what it waits for, and goes on once that is mended.
+	case op.Type != v1alpha1.OperationProvision:
+		w.failFast = !s.Undoing && !op.Irreversible && s.Kind != plan.Verify
+	}
+	return w
+}
+
+// sweep deletes the cluster's objects that have the labels.
+func (s *step) sweep(ctx context.Context, selector labels.Set, spare func(client.Object) bool, kinds ...client.ObjectList) error {
+	return s.Kube.Sweep(ctx, k8s.Sweep{Kinds: kinds, Selector: k8s.Labelled(s.Cluster.Namespace, selector), Spare: spare})
+}

@@ -1,0 +1,118 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/engine"
+	"github.com/holdfast-db/holdfast/internal/inventory"
+	"github.com/holdfast-db/holdfast/internal/names"
+	"github.com/holdfast-db/holdfast/k8s"
+)
+
+// shutClientsOut is a courtesy, so a primary that cannot be reached does not hold it up: the primary stops last, with
+// whatever has been written to it.
+func (s *step) shutClientsOut(ctx context.Context) error {
+	private := func(service client.Object) bool {
+		return service.GetName() != s.Cluster.ReadWrite() && service.GetName() != s.Cluster.ReadOnly()
+	}
+	if err := s.sweep(ctx, s.Cluster.Labels(), private, &corev1.ServiceList{}); err != nil || s.live.Primary() == "" {
+		return err
+	}
+	if err := s.db.Disconnect(ctx); !isPending(err) {
+		return err
+	}
+	return nil
+}
+
+// archiveLog has nothing to do without a primary. What is not archived then stays on its volume.
+func (s *step) archiveLog(ctx context.Context) error {
+	live, err := inventory.Read(ctx, s.Kube, s.Cluster)
+	if err != nil || live.Applied == nil || len(live.Applied.Spec.Backups.Repositories) == 0 || live.Primary() == "" {
+		return err
+	}
+	err = s.db.ArchiveLog(ctx)
+	pending, ok := errors.AsType[*k8s.Pending](err)
+	if !ok {
+		return err
+	}
+	reason := pending.Reason
+	if pending.Broken {
+		if err := s.repositoryTrouble(ctx, live); err != nil {
+			reason += ": " + err.Error()
+		}
+	}
+	return s.abandonable(reason)
+}
+
+// repositoryTrouble says which repository is out of order. Keys that their owner has mended are taken up.
+func (s *step) repositoryTrouble(ctx context.Context, live *inventory.Inventory) error {
+	if err := refreshKeys(ctx, s.secrets, s.engine, live.Applied.Blueprint, live); err != nil {
+		return err
+	}
+	for _, repository := range live.Applied.Spec.Backups.Repositories {
+		if err := s.reach(ctx, repository.S3); err != nil {
+			return fmt.Errorf("repository %s: %w", repository.Name, err)
+		}
+	}
+	return nil
+}
+
+func (s *step) reach(ctx context.Context, s3 *v1alpha1.S3) error {
+	if s3 == nil {
+		_, err := s.Kube.Running(ctx, s.Cluster.Key(s.Cluster.RepositoryHost()))
+		return err
+	}
+	folder, err := s.secrets.Bucket(ctx, s3)
+	if folder != nil {
+		_, err = folder.Epochs(ctx)
+	}
+	return err
+}
+
+// abandonable is a wait for a repository, with the way out.
+func (s *step) abandonable(reason string) error {
+	return k8s.Waiting("%s. To go on without it: holdfast delete %s -n %s --abandon-backups", reason, s.Cluster.Name, s.Cluster.Namespace)
+}
+
+// stopStandbys asks who the primary is each time, as that may change meanwhile.
+func (s *step) stopStandbys(ctx context.Context) error {
+	primary, err := s.db.LastPrimary(ctx)
+	if err != nil {
+		return err
+	}
+	return s.stop(ctx, s.Cluster.Component(names.ComponentInstance), func(object client.Object) bool { return names.Member(object) == primary })
+}
+
+// stopMembers keeps the repository host until the primary, which archives as it shuts down, is gone.
+func (s *step) stopMembers(ctx context.Context) error {
+	if err := s.sweep(ctx, s.Cluster.Component(names.ComponentJob), nil, jobKinds()...); err != nil {
+		return err
+	}
+	if err := s.stop(ctx, s.Cluster.Component(names.ComponentInstance), nil); err != nil {
+		return err
+	}
+	return s.stop(ctx, s.Cluster.Labels(), nil)
+}
+
+// killMembers does not wait for a clean shutdown of data that is about to be destroyed.
+func (s *step) killMembers(ctx context.Context) error {
+	return s.Kube.Sweep(ctx, k8s.Sweep{
+		Kinds:    []client.ObjectList{&appsv1.StatefulSetList{}, &corev1.PodList{}},
+		Selector: k8s.Labelled(s.Cluster.Namespace, s.Cluster.Labels()),
+		Options:  []client.DeleteOption{client.GracePeriodSeconds(1)},
+	})
+}
+
+func (s *step) removeServing(ctx context.Context) error {
+	isRecord := func(object client.Object) bool { return object.GetName() == s.Cluster.Record() }
+	return s.sweep(ctx, s.Cluster.Labels(), isRecord, engine.ObjectKinds()...)
+}
+
+func (s *step) removeRecord(ctx context.Context) error { return s.live.Remove(ctx, s.Kube) }

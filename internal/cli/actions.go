@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/fault"
+)
+
+// requesting makes a command that makes one request of a cluster, and follows it.
+func (a *app) requesting(command *cobra.Command, ask func(ctx context.Context, name string) (v1alpha1.Request, error)) *cobra.Command {
+	return a.waiting(a.named(command, func(ctx context.Context, name string) error {
+		request, err := ask(ctx, name)
+		if err != nil {
+			return err
+		}
+		return a.follow(ctx, v1alpha1.Succeeded, task{request, name})
+	}))
+}
+
+func (a *app) switchoverCommand() *cobra.Command {
+	var to string
+	command := &cobra.Command{Use: "switchover NAME", Short: "Make a standby the primary"}
+	command.Flags().StringVar(&to, "to", "", "The instance to promote (default: any that has caught up)")
+	return a.requesting(command, func(ctx context.Context, name string) (v1alpha1.Request, error) {
+		return a.client.Switchover(ctx, a.namespace, name, to)
+	})
+}
+
+func (a *app) restartCommand() *cobra.Command {
+	return a.requesting(&cobra.Command{Use: "restart NAME", Short: "Restart the instances one at a time, with one switchover"},
+		func(ctx context.Context, name string) (v1alpha1.Request, error) {
+			return a.client.Restart(ctx, a.namespace, name)
+		})
+}
+
+func (a *app) cancelCommand() *cobra.Command {
+	return a.waiting(a.named(&cobra.Command{Use: "cancel NAME", Short: "Stop a cluster's running operation and undo it"},
+		func(ctx context.Context, name string) error {
+			cluster, err := a.client.Get(ctx, a.namespace, name)
+			if err != nil {
+				return err
+			}
+			pending := cluster.Pending()
+			if len(pending) == 0 {
+				return fault.Final("cluster %s has no operation to cancel; for a backup, use: holdfast backup cancel %s", name, name)
+			}
+			return a.cancel(ctx, clusterTask(pending[0]))
+		}))
+}
+
+func (a *app) cancel(ctx context.Context, tasks ...task) error {
+	for _, t := range tasks {
+		if err := a.client.Cancel(ctx, t.Request); err != nil {
+			return err
+		}
+	}
+	return a.follow(ctx, v1alpha1.Cancelled, tasks...)
+}

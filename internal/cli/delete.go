@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/fault"
+)
+
+func (a *app) deleteCommand() *cobra.Command {
+	var (
+		options    v1alpha1.DeleteOptions
+		purge, yes bool
+	)
+	command := &cobra.Command{
+		Use: "delete NAME", Short: "Tear a cluster down",
+		Long: "Tear a cluster down. Its volumes, backups and Secrets stay for the next cluster of its name, unless it is purged.",
+	}
+	flags := command.Flags()
+	flags.BoolVar(&purge, "purge", false, "Also destroy its volumes, backups and Secrets")
+	flags.BoolVarP(&yes, "yes", "y", false, "Purge without asking for the name")
+	flags.StringVar((*string)(&options.RunningBackups), "backups", "", "What to do about running backups: `wait|cancel` (default: as the spec says)")
+	flags.BoolVar(&options.AbandonBackups, "abandon-backups", false,
+		"Go on without the repositories: cancel backups, do not archive the last WAL, and leave what is in buckets")
+	return a.requesting(command, func(ctx context.Context, name string) (v1alpha1.Request, error) {
+		cluster, err := a.client.Get(ctx, a.namespace, name)
+		if err != nil {
+			return v1alpha1.Request{}, err
+		}
+		purges := cluster.DeleteOptions().Policy == v1alpha1.Purge
+		underWay := purges && cluster.DeletionTimestamp != nil
+		if (purge || purges) && !underWay && !yes {
+			if err := a.confirm(ctx, cluster); err != nil {
+				return v1alpha1.Request{}, err
+			}
+		}
+		if purge {
+			options.Policy = v1alpha1.Purge
+		}
+		return a.client.Delete(ctx, a.namespace, name, options)
+	})
+}
+
+func (a *app) confirm(ctx context.Context, cluster *v1alpha1.DatabaseCluster) error {
+	fmt.Fprintf(a.ErrOut, "This destroys the data, backups and Secrets of %s in namespace %s.\nType the cluster's name to go on: ", cluster.Name, cluster.Namespace)
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.In).ReadString('\n') // No answer is a no.
+		answer <- strings.TrimSpace(line)
+	}()
+	select {
+	case <-ctx.Done():
+	case typed := <-answer:
+		if typed == cluster.Name {
+			return nil
+		}
+	}
+	fmt.Fprintln(a.ErrOut)
+	return fault.Final("that is not its name, so nothing was deleted; --yes skips the question")
+}

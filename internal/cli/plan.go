@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/names"
+	"github.com/holdfast-db/holdfast/internal/plan"
+)
+
+type clusterPlan struct {
+	names.Cluster
+	Steps []plan.Step `json:"steps"`
+}
+
+func (a *app) planCommand() *cobra.Command {
+	return a.formatted(a.withFiles(&cobra.Command{
+		Use: "plan -f FILE", Short: "Show what apply would do, and change nothing",
+	}, func(ctx context.Context, clusters []*v1alpha1.DatabaseCluster) error {
+		var plans []clusterPlan
+		for _, cluster := range clusters {
+			steps, err := a.client.Plan(ctx, cluster)
+			if err != nil {
+				return about(cluster, err)
+			}
+			plans = append(plans, clusterPlan{names.Of(cluster), append([]plan.Step{}, steps...)})
+		}
+		if a.format != "" {
+			return printData(a, plans)
+		}
+		for _, p := range plans {
+			if err := printPlan(a.Out, p); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+}
+
+func printPlan(out io.Writer, p clusterPlan) error {
+	if len(p.Steps) == 0 {
+		fmt.Fprintf(out, "%s: no change\n", p.Name)
+		return nil
+	}
+	fmt.Fprintf(out, "%s:\n", p.Name)
+	var restarts, recreated, pauses, final []string
+	for i, step := range p.Steps {
+		number := fmt.Sprintf("step %d", i+1)
+		fmt.Fprintf(out, "%4d. %s\n", i+1, step.Summary)
+		switch {
+		case step.Kind == plan.RestartMember:
+			restarts = append(restarts, step.Names...)
+		case step.Kind == plan.LowerLimits:
+			restarts = append(restarts, "every instance again in "+number)
+		case len(step.Recreates) > 0:
+			recreated = append(recreated, "StatefulSet "+step.Names[0])
+		}
+		if step.PausesWrites {
+			pauses = append(pauses, "in "+number)
+		}
+		if step.Irreversible {
+			final = append(final, number+" ("+step.Summary+")")
+		}
+	}
+	or := func(items []string, none string) string { return cmp.Or(strings.Join(items, ", "), none) }
+	fmt.Fprintln(out)
+	return table(out, [][]string{
+		{"  Restarts:", or(restarts, "nothing")},
+		{"  Recreates:", or(recreated, "nothing")},
+		{"  Writes pause:", or(pauses, "never")},
+		{"  Cannot be undone:", or(final, "nothing")},
+	})
+}

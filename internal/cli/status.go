@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/inventory"
+	"github.com/holdfast-db/holdfast/internal/names"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	var wait bool
+	command := &cobra.Command{Use: "status NAME", Short: "Show a cluster's state, instances and backups"}
+	command.Flags().BoolVarP(&wait, "wait", "w", false, "Follow the running operation instead, or else the running backups, and exit with the outcome")
+	return a.timed(a.named(command, func(ctx context.Context, name string) error {
+		cluster, err := a.client.Get(ctx, a.namespace, name)
+		if err != nil {
+			return err
+		}
+		if !wait {
+			return a.status(ctx, cluster)
+		}
+		tasks, err := a.openTasks(ctx, cluster)
+		if err != nil {
+			return err
+		}
+		if len(tasks) == 0 { // The last spec's outcome is still the answer.
+			tasks = []task{clusterTask(cluster.Request())}
+		}
+		return a.follow(ctx, v1alpha1.Succeeded, tasks...)
+	}))
+}
+
+func (a *app) openTasks(ctx context.Context, cluster *v1alpha1.DatabaseCluster) (tasks []task, err error) {
+	for _, request := range cluster.Pending() {
+		tasks = append(tasks, clusterTask(request))
+	}
+	if tasks != nil {
+		return tasks, nil
+	}
+	return a.openBackups(ctx, cluster.Name)
+}
+
+func (a *app) status(ctx context.Context, cluster *v1alpha1.DatabaseCluster) error {
+	if a.format != "" {
+		return printData(a, typed(cluster))
+	}
+	id := names.Of(cluster)
+	live, liveErr := inventory.Read(ctx, a.kube, id)
+	backups, backupsErr := a.backups(ctx, cluster.Name)
+	if err := errors.Join(liveErr, backupsErr); err != nil {
+		return err
+	}
+	rows := [][]string{{"Cluster:", cluster.Namespace + "/" + cluster.Name + ", " + engineOf(cluster)}, {"State:", state(cluster)}}
+	if op := cluster.Status.Operation; op != nil {
+		rows = append(rows, []string{"Step:", oneLine(op.Step)})
+		if op.WaitingFor != "" {
+			rows = append(rows, []string{"Waiting for:", oneLine(op.WaitingFor)})
+		}
+	}
+	if cluster.Stalled() {
+		stalled := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionStalled)
+		rows = append(rows, []string{stalled.Reason + ":", oneLine(stalled.Message)})
+	}
+	rows = append(rows,
+		[]string{"Connect:", fmt.Sprintf("Service %s, Secret %s", id.Host(id.ReadWrite()), id.AppSecret())},
+		[]string{"Standbys:", standbys(cluster, live)},
+		[]string{"Backups:", backupState(cluster, backups.Items)})
+	if err := table(a.Out, rows); err != nil || len(live.Instances(id)) == 0 {
+		return err
+	}
+	fmt.Fprintln(a.Out)
+	return table(a.Out, instanceRows(id, live))
+}
+
+func standbys(cluster *v1alpha1.DatabaseCluster, live *inventory.Inventory) string {
+	ready := slices.DeleteFunc(live.Instances(names.Of(cluster)), func(name string) bool { return name == live.Primary() || !live.Ready(name) })
+	switch {
+	case live.Primary() == "":
+		return "NO PRIMARY: the cluster accepts no writes"
+	case len(ready) > 0:
+		return fmt.Sprintf("%d of %d ready", len(ready), cluster.Spec.Instances-1)
+	case cluster.Spec.Instances == 1:
+		return "NO STANDBY: there is one copy of the data, and nothing to fail over to; raise spec.instances"
+	}
+	return "NO STANDBY is ready: there is nothing to fail over to"
+}
+
+func backupState(cluster *v1alpha1.DatabaseCluster, backups []v1alpha1.Backup) string {
+	if len(cluster.Spec.Backups.Repositories) == 0 {
+		return "NO BACKUPS: no repository is set; add one to spec.backups.repositories"
+	}
+	var good, newer string
+	for _, backup := range backups { // Oldest first.
+		switch status := backup.Status; {
+		case status.Phase == v1alpha1.BackupSucceeded && status.Epoch == cluster.Status.Epoch:
+			good, newer = fmt.Sprintf("the last good one is %s, taken %s ago", backup.Name, age(*status.FinishedAt)), ""
+		case status.Phase == v1alpha1.BackupFailed:
+			newer = fmt.Sprintf("; %s failed: %s", backup.Name, oneLine(status.Message))
+		case !status.Phase.Ended():
+			newer = fmt.Sprintf("; %s is running", backup.Name)
+		}
+	}
+	return cmp.Or(good, "NO BACKUPS: none has succeeded yet") + newer
+}
+
+func instanceRows(cluster names.Cluster, live *inventory.Inventory) [][]string {
+	rows := [][]string{{"INSTANCE", "ROLE", "READY", "NODE", "VOLUME"}}
+	for _, name := range live.Instances(cluster) {
+		var role, node, size string
+		if pod := live.Pod(name); pod != nil {
+			role, node = pod.Labels[names.LabelRole], pod.Spec.NodeName
+		}
+		if claim := live.Claim(names.DataVolume, name); claim != nil && claim.Status.Capacity != nil {
+			size = claim.Status.Capacity.Storage().String()
+		}
+		rows = append(rows, []string{name, cmp.Or(role, "-"), strconv.FormatBool(live.Ready(name)), cmp.Or(node, "-"), cmp.Or(size, "-")})
+	}
+	return rows
+}

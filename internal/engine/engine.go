@@ -1,0 +1,84 @@
+// Package engine is the seam between the operations, which are written once, and each database system.
+// It also builds the manifests that every engine needs.
+package engine
+
+import (
+	"context"
+	"os/exec"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/bucket"
+	"github.com/holdfast-db/holdfast/internal/names"
+	"github.com/holdfast-db/holdfast/k8s"
+)
+
+// Engine is what a database system supplies. Every spec that it is given has its defaults filled in.
+type Engine interface {
+	// Validate checks a spec, and the change to it from the applied one, which is nil before the first.
+	Validate(spec, applied *v1alpha1.ClusterSpec) field.ErrorList
+	// Render is pure.
+	Render(blueprint Blueprint) (*Manifests, error)
+	// Logins lists the Secrets that publish a password.
+	Logins(blueprint Blueprint) []Login
+	// KeyFiles is what the pods mount to reach the bucket of the repository with the given index.
+	KeyFiles(blueprint Blueprint, repository int, keys bucket.Keys) (map[string][]byte, error)
+
+	// PrepareJob makes every repository ready for this epoch, and proves that the log arrives there.
+	PrepareJob(blueprint Blueprint, primary *corev1.Pod) (corev1.PodSpec, error)
+	// BackupJob takes a backup with the given ID. Its ReportContainer prints what ReadBackup reads.
+	BackupJob(blueprint Blueprint, primary *corev1.Pod, repository int, id string) (corev1.PodSpec, error)
+	ReadBackup(report []byte, id string) (v1alpha1.StoredBackup, error)
+
+	// Shell is the database's own client, logged in through a port on loopback.
+	Shell(ctx context.Context, login map[string][]byte, port uint16, authorityFile string, args []string) *exec.Cmd
+	// Open connects lazily.
+	Open(kube *k8s.Client, cluster names.Cluster, epoch string) Database
+}
+
+// Database has the verbs that act on a running cluster. Each is idempotent, and returns a *k8s.Pending until it is done.
+type Database interface {
+	// Health waits until an instance runs its current configuration, as the primary or as a standby that has caught up
+	// and can confirm commits.
+	Health(ctx context.Context, member string) error
+	// Switchover waits until the primary is one of the candidates.
+	Switchover(ctx context.Context, candidates []string) error
+	// LowerLimits restarts an instance's server in place if it still runs with a higher limit.
+	LowerLimits(ctx context.Context, member string, limits Limits) error
+	// PutUsers makes the server agree with the login Secrets.
+	PutUsers(ctx context.Context, spec *v1alpha1.ClusterSpec) error
+	// Login proves that the published Secret and Service lead to a primary that commits.
+	Login(ctx context.Context) error
+
+	// Disconnect ends the sessions of all clients.
+	Disconnect(ctx context.Context) error
+	// ArchiveLog waits until every commit is in the repositories.
+	ArchiveLog(ctx context.Context) error
+	// LastPrimary is the instance that is or was last the primary. It is empty if there has been none.
+	LastPrimary(ctx context.Context) (string, error)
+
+	Close()
+}
+
+// Login is a Secret that publishes one user's password.
+type Login struct {
+	Secret string
+	// Data is the Secret's content.
+	Data func(password string, authority []byte) map[string][]byte
+}
+
+// The keys that every login Secret has.
+const (
+	KeyURI       = "uri"
+	KeyHost      = "host"
+	KeyPort      = "port"
+	KeyUser      = "user"
+	KeyPassword  = "password"
+	KeyDatabase  = "database"
+	KeyAuthority = "ca.crt"
+)
+
+// ReportContainer is the last container of a Job.
+const ReportContainer = "report"

@@ -1,0 +1,114 @@
+package engine
+
+import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/names"
+)
+
+// Blueprint is all that manifests are rendered from.
+type Blueprint struct {
+	Cluster names.Cluster `json:"cluster"`
+	// Spec has its defaults filled in.
+	Spec  *v1alpha1.ClusterSpec `json:"spec"`
+	Epoch string                `json:"epoch"`
+	// DefaultImage is the installation's image when the cluster was provisioned, so that a new default restarts nothing.
+	DefaultImage string `json:"defaultImage"`
+	// InstanceNames need not be numbered from 1, since scaling in keeps the primary.
+	InstanceNames []string `json:"instanceNames"`
+}
+
+// Manifests are a cluster's objects, without its Secrets. They are stored, so a field is never renamed.
+type Manifests struct {
+	Blueprint
+	Shared         Objects  `json:"shared"`
+	RepositoryHost *Member  `json:"repositoryHost,omitempty"`
+	Instances      []Member `json:"instances"`
+	Limits         Limits   `json:"limits,omitempty"`
+	// InstancesToCommit is how many instances must run for a write to succeed.
+	InstancesToCommit int `json:"instancesToCommit"`
+}
+
+// Member is a StatefulSet with one pod, and the objects that only that pod uses.
+type Member struct {
+	Set *appsv1.StatefulSet `json:"set"`
+	Objects
+}
+
+// Objects are the kinds that need no more than an apply.
+type Objects struct {
+	Accounts   []*corev1.ServiceAccount        `json:"accounts,omitempty"`
+	Roles      []*rbacv1.Role                  `json:"roles,omitempty"`
+	Bindings   []*rbacv1.RoleBinding           `json:"bindings,omitempty"`
+	ConfigMaps []*corev1.ConfigMap             `json:"configMaps,omitempty"`
+	Services   []*corev1.Service               `json:"services,omitempty"`
+	Budgets    []*policyv1.PodDisruptionBudget `json:"budgets,omitempty"`
+}
+
+// ObjectKinds has an empty list for each kind in Objects.
+func ObjectKinds() []client.ObjectList {
+	return []client.ObjectList{
+		&corev1.ServiceAccountList{}, &rbacv1.RoleList{}, &rbacv1.RoleBindingList{},
+		&corev1.ConfigMapList{}, &corev1.ServiceList{}, &policyv1.PodDisruptionBudgetList{},
+	}
+}
+
+// All lists the objects, each after those that it refers to.
+func (o Objects) All() []client.Object {
+	return slices.Concat(erase(o.Accounts), erase(o.Roles), erase(o.Bindings), erase(o.ConfigMaps), erase(o.Services), erase(o.Budgets))
+}
+
+func erase[T client.Object](typed []T) []client.Object {
+	objects := make([]client.Object, len(typed))
+	for i, object := range typed {
+		objects[i] = object
+	}
+	return objects
+}
+
+// Members lists the repository host, if there is one, and then the instances.
+func (m *Manifests) Members() []Member {
+	if m.RepositoryHost == nil {
+		return m.Instances
+	}
+	return append([]Member{*m.RepositoryHost}, m.Instances...)
+}
+
+// Member finds a member by its name.
+func (m *Manifests) Member(name string) (Member, bool) {
+	for _, member := range m.Members() {
+		if member.Set.Name == name {
+			return member, true
+		}
+	}
+	return Member{}, false
+}
+
+// All lists every object.
+func (m *Manifests) All() []client.Object {
+	all := m.Shared.All()
+	for _, member := range m.Members() {
+		all = append(append(all, member.All()...), member.Set)
+	}
+	return all
+}
+
+// Limits are the settings that a standby cannot have lower than its primary, so that they fall on the primary first.
+type Limits map[string]int64
+
+// Exceed reports whether any limit is higher than in other.
+func (l Limits) Exceed(other Limits) bool {
+	for name, limit := range l {
+		if limit > other[name] {
+			return true
+		}
+	}
+	return false
+}

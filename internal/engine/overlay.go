@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/holdfast-db/holdfast/internal/fault"
+	"github.com/holdfast-db/holdfast/internal/names"
+)
+
+// overlay merges spec.podTemplate into a template.
+func (b Blueprint) overlay(base corev1.PodTemplateSpec) (corev1.PodTemplateSpec, error) {
+	if b.Spec.PodTemplate == nil {
+		return base, nil
+	}
+	merged, err := merge(base, b.Spec.PodTemplate.Raw)
+	if err == nil {
+		err = intact(base, merged)
+	}
+	if err != nil {
+		return base, fault.Final("spec.podTemplate: %w", err)
+	}
+	return merged, nil
+}
+
+func merge(base corev1.PodTemplateSpec, patch []byte) (merged corev1.PodTemplateSpec, err error) {
+	encoded, err := json.Marshal(base)
+	if err != nil {
+		return merged, err
+	}
+	if encoded, err = strategicpatch.StrategicMergePatch(encoded, patch, base); err != nil {
+		return merged, err
+	}
+	unknown, err := kjson.UnmarshalStrict(encoded, &merged)
+	return merged, errors.Join(append(unknown, err)...)
+}
+
+// intact checks that an overlay has left what the rest of the spec, or Holdfast itself, decides.
+func intact(base, merged corev1.PodTemplateSpec) error {
+	if !maps.Equal(ours(base), ours(merged)) {
+		return errors.New("labels and annotations that start with " + names.Prefix + " are Holdfast's to set")
+	}
+	was, now := database(base), database(merged)
+	if now.Image != was.Image || !slices.Equal(now.Args, was.Args) || now.Command != nil || !equality.Semantic.DeepEqual(now.Resources, was.Resources) {
+		return errors.New(`must leave the image, command and resources of container "database": set spec.image or spec.resources`)
+	}
+	return nil
+}
+
+func ours(template corev1.PodTemplateSpec) labels.Set {
+	all := labels.Merge(template.Labels, template.Annotations)
+	maps.DeleteFunc(all, func(key, _ string) bool { return !strings.HasPrefix(key, names.Prefix) })
+	return all
+}
+
+func database(template corev1.PodTemplateSpec) corev1.Container {
+	for _, container := range template.Spec.Containers {
+		if container.Name == names.DatabaseContainer {
+			return container
+		}
+	}
+	return corev1.Container{}
+}
+
+// Helper is a pod that is no instance, but must be able to run where they do and pull their image.
+func (b Blueprint) Helper(user int64) (corev1.PodSpec, error) {
+	pod := Pod(user)
+	if b.Spec.PodTemplate == nil {
+		return pod, nil
+	}
+	var overlay corev1.PodTemplateSpec
+	err := json.Unmarshal(b.Spec.PodTemplate.Raw, &overlay)
+	pod.NodeSelector, pod.Tolerations = overlay.Spec.NodeSelector, overlay.Spec.Tolerations
+	pod.PriorityClassName, pod.ImagePullSecrets = overlay.Spec.PriorityClassName, overlay.Spec.ImagePullSecrets
+	return pod, err
+}

@@ -1,0 +1,53 @@
+package engine
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/holdfast-db/holdfast/internal/names"
+)
+
+// Shared is what every cluster has: its Services, its instances' account and their disruption budget.
+func (b Blueprint) Shared(port int32) Objects {
+	c, instances := b.Cluster, b.Cluster.Component(names.ComponentInstance)
+	role := func(role string) labels.Set {
+		return labels.Merge(instances, labels.Set{names.LabelEpoch: b.Epoch, names.LabelRole: role})
+	}
+	pods := b.Service(c.Pods(), port, c.Labels())
+	pods.Spec.ClusterIP, pods.Spec.PublishNotReadyAddresses = corev1.ClusterIPNone, true
+	objects := Objects{
+		Accounts: []*corev1.ServiceAccount{{ObjectMeta: c.Meta(c.Account())}},
+		Services: []*corev1.Service{
+			b.Service(c.ReadWrite(), port, role(names.RolePrimary)), b.Service(c.ReadOnly(), port, role(names.RoleReplica)), pods,
+		},
+	}
+	if b.Spec.Instances > 1 { // A budget for a lone instance would block every drain of its node.
+		objects.Budgets = []*policyv1.PodDisruptionBudget{{ObjectMeta: c.Meta(c.Account()), Spec: policyv1.PodDisruptionBudgetSpec{
+			Selector: &metav1.LabelSelector{MatchLabels: instances}, MaxUnavailable: new(intstr.FromInt32(1)),
+			UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
+		}}}
+	}
+	return objects
+}
+
+// Service forwards one port.
+func (b Blueprint) Service(name string, port int32, selector labels.Set) *corev1.Service {
+	return &corev1.Service{ObjectMeta: b.Cluster.Meta(name), Spec: corev1.ServiceSpec{
+		Selector: selector,
+		Ports:    []corev1.ServicePort{{Name: "tcp", Protocol: corev1.ProtocolTCP, Port: port, TargetPort: intstr.FromInt32(port)}},
+	}}
+}
+
+// Grant adds a Role with the rules, bound to the instances' account.
+func (o *Objects) Grant(cluster names.Cluster, meta metav1.ObjectMeta, rules ...rbacv1.PolicyRule) {
+	o.Roles = append(o.Roles, &rbacv1.Role{ObjectMeta: meta, Rules: rules})
+	o.Bindings = append(o.Bindings, &rbacv1.RoleBinding{
+		ObjectMeta: meta,
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: meta.Name},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: cluster.Account(), Namespace: cluster.Namespace}},
+	})
+}

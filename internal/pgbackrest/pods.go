@@ -1,0 +1,110 @@
+package pgbackrest
+
+import (
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/engine"
+	"github.com/holdfast-db/holdfast/internal/names"
+)
+
+// ArchiveCommand is PostgreSQL's archive_command.
+const ArchiveCommand = `pgbackrest archive-push "%p"`
+
+func (s Setup) container(name string, env options, args ...string) corev1.Container {
+	container := s.Container(name, append([]string{"pgbackrest"}, args...)...)
+	container.Env = env
+	container.Resources.Requests = corev1.ResourceList{
+		corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi"),
+	}
+	return container
+}
+
+// AddToInstance lets the pod's only container archive, and adds the server through which Jobs read the data.
+func (s Setup) AddToInstance(pod *corev1.PodSpec) {
+	env := s.options(false)
+	env.set("archive-async", "y") // Otherwise one repository that is down holds up the others.
+	env.set("spool-path", s.Server.Spool)
+	pod.Containers[0].Env = append(pod.Containers[0].Env, env...)
+	env.serve()
+	pod.Containers = append(pod.Containers, s.container("backup-agent", env, "server"))
+	s.mountKeys(pod)
+}
+
+func (s Setup) volumes() []v1alpha1.Repository {
+	var volumes []v1alpha1.Repository
+	for _, repository := range s.Spec.Backups.Repositories {
+		if repository.Volume != nil {
+			volumes = append(volumes, repository)
+		}
+	}
+	return volumes
+}
+
+// RepositoryHost is the pod that receives WAL for the repositories on volumes. It is nil if there are none.
+func (s Setup) RepositoryHost() (*engine.Member, error) {
+	if s.volumes() == nil {
+		return nil, nil
+	}
+	pod, err := s.Helper(s.Server.User)
+	if err != nil {
+		return nil, err
+	}
+	env := s.options(true)
+	env.serve()
+	pod.Containers = []corev1.Container{s.container("repository", env, "server")}
+	s.MountBasics(&pod)
+	s.mountKeys(&pod)
+	var claims []corev1.PersistentVolumeClaim
+	for _, repository := range s.volumes() {
+		claims = append(claims, s.Claim(names.RepositoryVolume(repository.Name), *repository.Volume))
+		engine.MountClaim(&pod, names.RepositoryVolume(repository.Name), volumePath(repository.Name))
+	}
+	name := s.Cluster.RepositoryHost()
+	service := s.Service(name, port, s.Cluster.Component(names.ComponentRepository))
+	member, err := s.Member(name, names.ComponentRepository, corev1.PodTemplateSpec{Spec: pod},
+		engine.Objects{Services: []*corev1.Service{service}}, claims...)
+	return &member, err
+}
+
+// PrepareJob creates the stanza in every repository, and checks that WAL arrives in each.
+func (s Setup) PrepareJob(primary *corev1.Pod) (corev1.PodSpec, error) {
+	return s.job(primary, []string{"stanza-create"}, []string{"check"})
+}
+
+// BackupJob takes a full backup, and prints the repository's list.
+func (s Setup) BackupJob(primary *corev1.Pod, repository int, id string) (corev1.PodSpec, error) {
+	repo := "--repo=" + strconv.Itoa(repository+1)
+	return s.job(primary,
+		[]string{"backup", repo, "--type=full", "--start-fast", "--process-max=2", "--annotation=" + idAnnotation + "=" + id},
+		[]string{"info", repo, "--output=json"})
+}
+
+// job runs two commands, one after the other.
+func (s Setup) job(primary *corev1.Pod, first, second []string) (corev1.PodSpec, error) {
+	pod, err := s.Helper(s.Server.User)
+	// The name is in the certificate. It leads straight to the pod, as a teardown removes the Service.
+	host := s.Cluster.Host(s.Cluster.ReadWrite())
+	pod.HostAliases = []corev1.HostAlias{{IP: primary.Status.PodIP, Hostnames: []string{host}}}
+	env := s.options(true)
+	env.remote("pg1-", host)
+	pod.InitContainers = []corev1.Container{s.container(first[0], env, first...)}
+	pod.Containers = []corev1.Container{s.container(engine.ReportContainer, env, second...)}
+	s.MountBasics(&pod)
+	s.mountKeys(&pod)
+	for _, repository := range s.volumes() {
+		volume := names.RepositoryVolume(repository.Name)
+		engine.Mount(&pod, volume, volumePath(repository.Name), corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: names.Claim(volume, s.Cluster.RepositoryHost())},
+		})
+		// The volume can be mounted on only one node at a time.
+		pod.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
+			TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: s.Cluster.Component(names.ComponentRepository)},
+		}}}}
+	}
+	return pod, err
+}

@@ -1,0 +1,27 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/inventory"
+	"github.com/holdfast-db/holdfast/internal/names"
+)
+
+// Instances picks which instances a cluster is to have: the primary, then those that work, then those that exist.
+func Instances(cluster names.Cluster, count int32, live *inventory.Inventory) []string {
+	primary, existing := live.Primary(), live.Instances(cluster)
+	if retained := live.LastPrimary(); primary == "" && retained != nil {
+		primary = names.Member(retained)
+	}
+	rank := func(name string) int {
+		return slices.Index([]bool{name == primary, live.Ready(name), slices.Contains(existing, name), true}, true)
+	}
+	all := make([]string, v1alpha1.MaxInstances)
+	for i := range all {
+		all[i] = cluster.Instance(i + 1)
+	}
+	slices.SortStableFunc(all, func(a, b string) int { return cmp.Compare(rank(a), rank(b)) })
+	return slices.Sorted(slices.Values(all[:count]))
+}

@@ -1,0 +1,141 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/engine"
+	"github.com/holdfast-db/holdfast/internal/inventory"
+	"github.com/holdfast-db/holdfast/internal/names"
+)
+
+// Goal is what to plan for.
+type Goal struct {
+	Target *engine.Manifests
+	Live   *inventory.Inventory
+	// Restart replaces every instance's pod, changed or not.
+	Restart bool
+	// BackingUp says that backups are queued or running.
+	BackingUp bool
+}
+
+type planner struct {
+	Goal
+	steps []Step
+}
+
+func (p *planner) add(step Step, format string, args ...any) {
+	step.Summary = fmt.Sprintf(format, args...)
+	p.steps = append(p.steps, step)
+}
+
+func list(items []string) string { return strings.Join(items, ", ") }
+
+func without(all []string, unwanted ...string) []string {
+	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(unwanted, name) })
+}
+
+// Provision starts a cluster of which nothing runs. Of retained volumes, the last primary's starts first and alone:
+// with no election state, any instance could win, even one that lacks the last writes.
+func Provision(goal Goal) []Step {
+	p := planner{Goal: goal}
+	p.configure()
+	first, rest := p.Target.InstanceNames, []string(nil)
+	retained := p.Live.LastPrimary()
+	if retained != nil {
+		first, rest = []string{names.Member(retained)}, without(first, names.Member(retained))
+	}
+	starting := first
+	if host := p.Target.RepositoryHost; host != nil {
+		starting = append([]string{host.Set.Name}, first...)
+	}
+	p.start(starting)
+	p.add(Step{Kind: AwaitPrimary, Names: first}, "Wait for a primary")
+	if retained != nil {
+		p.add(Step{Kind: UnmarkPrimary}, "Adopt the retained data in %s", retained.Name)
+		p.start(rest)
+	}
+	p.conclude()
+	return p.steps
+}
+
+// Upgrade changes a cluster in whatever state it is, and so also undoes a change.
+func Upgrade(goal Goal) []Step {
+	p := planner{Goal: goal}
+	p.configure()
+	if host := p.Target.RepositoryHost; host != nil {
+		p.roll(host.Set.Name)
+	}
+	p.rollInstances()
+	p.conclude()
+	return p.steps
+}
+
+// Switchover makes one of the candidates the primary. It is often wanted while an instance is down, so it does not
+// wait for such a one.
+func Switchover(goal Goal, candidates []string) []Step {
+	p := planner{Goal: goal}
+	old := p.Live.Primary()
+	p.switchover(candidates)
+	if slices.ContainsFunc(p.Target.InstanceNames, func(name string) bool { return !p.Live.Ready(name) }) {
+		p.await(old)
+	} else {
+		p.verify()
+	}
+	return p.steps
+}
+
+func (p *planner) configure() {
+	p.add(Step{Kind: Configure}, "Write Secrets, configuration and Services")
+}
+
+func (p *planner) verify() {
+	p.add(Step{Kind: Verify}, "Prove that every instance replicates and the login works")
+}
+
+// conclude leaves all that cannot be undone until the rest has been proved to work.
+func (p *planner) conclude() {
+	p.add(Step{Kind: PutUsers}, "Set up the users and the database")
+	fresh := NewRepositories(p.Target, p.Live.Applied)
+	if len(fresh) > 0 {
+		p.add(Step{Kind: PrepareRepositories}, "Prepare and check repositories: %s", list(fresh))
+	}
+	p.verify()
+	if len(fresh) > 0 {
+		p.add(Step{Kind: RequestBackups, Names: fresh}, "Request a first backup to %s", list(fresh))
+	}
+	p.add(Step{Kind: Commit}, "Record the spec as applied")
+	for _, name := range without(p.Live.Instances(p.Target.Cluster), p.Target.InstanceNames...) {
+		p.add(Step{Kind: RemoveInstance, Names: []string{name}, Irreversible: true}, "Remove standby %s and its volume", name)
+	}
+	var growing []string
+	for _, volume := range Volumes(p.Target, p.Live) {
+		if volume.Change() > 0 {
+			growing = append(growing, fmt.Sprintf("%s to %s", volume.Live.Name, volume.Size()))
+		}
+	}
+	if len(growing) > 0 {
+		p.add(Step{Kind: GrowVolumes, Irreversible: true}, "Grow %s", list(growing))
+	}
+	p.add(Step{Kind: Prune}, "Remove what is no longer needed")
+}
+
+// NewRepositories names the repositories that are not where the applied manifests, which may be nil, have them.
+func NewRepositories(target, applied *engine.Manifests) []string {
+	var fresh []string
+	for _, repository := range target.Spec.Backups.Repositories {
+		same := func(other v1alpha1.Repository) bool { return other.Location() == repository.Location() }
+		if applied == nil || !slices.ContainsFunc(applied.Spec.Backups.Repositories, same) {
+			fresh = append(fresh, repository.Name)
+		}
+	}
+	return fresh
+}
+
+// Lowering reports whether a server may run with higher limits than the target's.
+func Lowering(target *engine.Manifests, record *inventory.Record) bool {
+	higher := func(m *engine.Manifests) bool { return m != nil && m.Limits.Exceed(target.Limits) }
+	return record.Lowering || higher(record.Applied) || higher(record.Target)
+}

@@ -1,0 +1,65 @@
+// Package plan turns rendered manifests and live objects into the steps that make them agree. It is pure, so that
+// `holdfast plan` prints the very steps that a workflow runs.
+package plan
+
+import "k8s.io/apimachinery/pkg/types"
+
+// Kind is the activity that carries a step out. Histories record it, so it is never renamed.
+type Kind string
+
+// The steps that make objects agree with the manifests.
+const (
+	Configure           Kind = "Configure"
+	UpdateMembers       Kind = "UpdateMembers"
+	RestartMember       Kind = "RestartMember"
+	AwaitMembers        Kind = "AwaitMembers"
+	AwaitPrimary        Kind = "AwaitPrimary"
+	AwaitBackups        Kind = "AwaitBackups"
+	SwitchPrimary       Kind = "SwitchPrimary"
+	LowerLimits         Kind = "LowerLimits"
+	UnmarkPrimary       Kind = "UnmarkPrimary"
+	PutUsers            Kind = "PutUsers"
+	PrepareRepositories Kind = "PrepareRepositories"
+	Verify              Kind = "Verify"
+	RequestBackups      Kind = "RequestBackups"
+	// Commit is the point of no return: what follows it cannot be undone.
+	Commit         Kind = "Commit"
+	RemoveInstance Kind = "RemoveInstance"
+	GrowVolumes    Kind = "GrowVolumes"
+	Prune          Kind = "Prune"
+)
+
+// The steps that take a cluster apart.
+const (
+	SettleBackups  Kind = "SettleBackups"
+	ShutClientsOut Kind = "ShutClientsOut"
+	ArchiveLog     Kind = "ArchiveLog"
+	StopStandbys   Kind = "StopStandbys"
+	MarkPrimary    Kind = "MarkPrimary"
+	StopMembers    Kind = "StopMembers"
+	KillMembers    Kind = "KillMembers"
+	RemoveServing  Kind = "RemoveServing"
+	DiscardUnused  Kind = "DiscardUnused"
+	PurgeBackups   Kind = "PurgeBackups"
+	PurgeVolumes   Kind = "PurgeVolumes"
+	PurgeSecrets   Kind = "PurgeSecrets"
+	RemoveRecord   Kind = "RemoveRecord"
+)
+
+// Step is one activity.
+type Step struct {
+	Kind Kind `json:"kind"`
+	// Summary is for people: in the CLI, the status and the Temporal UI.
+	Summary string `json:"summary"`
+	// Names are the members or the repositories that the step acts on.
+	Names []string `json:"names,omitempty"`
+	// Pod is a pod to replace although its template has not changed.
+	Pod types.UID `json:"pod,omitempty"`
+
+	// Recreates lists the immutable fields for which a StatefulSet is recreated.
+	Recreates []string `json:"recreates,omitempty"`
+	// Disrupts says that not every instance serves during the step.
+	Disrupts     bool `json:"disrupts,omitempty"`
+	PausesWrites bool `json:"pausesWrites,omitempty"`
+	Irreversible bool `json:"irreversible,omitempty"`
+}

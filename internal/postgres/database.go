@@ -1,0 +1,136 @@
+package postgres
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/holdfast-db/holdfast/internal/engine"
+	"github.com/holdfast-db/holdfast/internal/names"
+	"github.com/holdfast-db/holdfast/internal/patroni"
+	"github.com/holdfast-db/holdfast/internal/secrets"
+	"github.com/holdfast-db/holdfast/k8s"
+)
+
+// database implements engine.Database. It lives for one attempt of one step.
+type database struct {
+	secrets.Store
+	tls      *tls.Config
+	sessions map[types.UID]*pgx.Conn
+	// nudged is when something that happens in its own time was last hurried, and how often it has been.
+	nudged   time.Time
+	nudges   int
+	leastLag int64
+}
+
+// Open implements engine.Engine.
+func (Engine) Open(kube *k8s.Client, cluster names.Cluster, epoch string) engine.Database {
+	return &database{Store: secrets.Store{Kube: kube, Cluster: cluster, Epoch: epoch}, sessions: map[types.UID]*pgx.Conn{}}
+}
+
+func (d *database) Close() {
+	for _, session := range d.sessions {
+		_ = session.Close(context.Background()) // The server may be gone.
+	}
+}
+
+// due reports whether it is time for another nudge. They come ever more slowly.
+func (d *database) due() bool {
+	if time.Since(d.nudged) < time.Duration(min(d.nudges, 10))*time.Second {
+		return false
+	}
+	d.nudged = time.Now()
+	d.nudges++
+	return true
+}
+
+func (d *database) election(ctx context.Context) (patroni.Election, error) {
+	return patroni.ReadElection(ctx, d.Kube, d.Cluster, d.Epoch)
+}
+
+// primary is the pod that holds the leader's lock.
+func (d *database) primary(ctx context.Context) (*corev1.Pod, patroni.Election, error) {
+	election, err := d.election(ctx)
+	if err != nil {
+		return nil, election, err
+	}
+	if election.Leader == "" {
+		return nil, election, k8s.Waiting("no primary has been elected")
+	}
+	pod, err := d.Kube.Running(ctx, d.Cluster.Key(names.MemberOfPod(election.Leader)))
+	return pod, election, err
+}
+
+func (d *database) api(ctx context.Context, pod *corev1.Pod) (api patroni.API, err error) {
+	if d.tls == nil {
+		if d.tls, err = d.ClientTLS(ctx); err != nil {
+			d.tls = nil
+		}
+	}
+	return patroni.API{Pod: pod, TLS: d.tls}, err
+}
+
+// session is the admin's connection to a pod. It is immune to the users' settings, and keeps its statements out of logs.
+func (d *database) session(ctx context.Context, pod *corev1.Pod) (*pgx.Conn, error) {
+	if session := d.sessions[pod.UID]; session != nil && !session.IsClosed() {
+		return session, nil
+	}
+	api, err := d.api(ctx, pod)
+	if err != nil {
+		return nil, err
+	}
+	config, err := pgx.ParseConfig("sslmode=require connect_timeout=3 dbname=postgres user=" + admin)
+	if err != nil {
+		return nil, err
+	}
+	config.Host, config.Port, config.TLSConfig = pod.Status.PodIP, Port, api.TLS
+	config.RuntimeParams = map[string]string{
+		"application_name": "holdfast", "search_path": "pg_catalog", "client_encoding": "UTF8", "standard_conforming_strings": "on",
+		"statement_timeout": "0", "lock_timeout": "0", "idle_session_timeout": "0", "default_transaction_read_only": "off",
+		"log_statement": "none", "log_min_error_statement": "panic", "log_min_duration_statement": "-1", "log_min_duration_sample": "-1",
+		"log_transaction_sample_rate": "0", "pg_stat_statements.track_utility": "off",
+	}
+	session, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, k8s.Waiting("PostgreSQL in pod %s accepts no connection: %s", pod.Name, cause(err))
+	}
+	d.sessions[pod.UID] = session
+	return session, nil
+}
+
+// withSession runs work on a pod. A server that goes away meanwhile is something to wait for.
+func (d *database) withSession(ctx context.Context, pod *corev1.Pod, work func(*pgx.Conn) error) error {
+	session, err := d.session(ctx, pod)
+	if err != nil {
+		return err
+	}
+	if err = work(session); err != nil && session.IsClosed() {
+		return k8s.Waiting("PostgreSQL in pod %s stopped answering: %s", pod.Name, cause(err))
+	}
+	return err
+}
+
+func (d *database) withPrimary(ctx context.Context, work func(*pgx.Conn) error) error {
+	pod, _, err := d.primary(ctx)
+	if err != nil {
+		return err
+	}
+	return d.withSession(ctx, pod, work)
+}
+
+// cause is the part of an error that says what happened.
+func cause(err error) string {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refusal.Message
+	}
+	if failure, ok := errors.AsType[*pgconn.ConnectError](err); ok {
+		return failure.Unwrap().Error()
+	}
+	return err.Error()
+}

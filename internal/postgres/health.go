@@ -1,0 +1,171 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/holdfast-db/holdfast/internal/names"
+	"github.com/holdfast-db/holdfast/internal/patroni"
+	"github.com/holdfast-db/holdfast/k8s"
+)
+
+// maxLag is how far behind a standby may replay and still count as caught up: one WAL segment.
+const maxLag = 16 << 20
+
+func (d *database) Health(ctx context.Context, member string) error {
+	pod, err := d.Kube.Running(ctx, d.Cluster.Key(member))
+	if err != nil {
+		return err
+	}
+	if err := d.started(ctx, pod); err != nil {
+		return err
+	}
+	if err := d.configured(ctx, pod); err != nil {
+		return err
+	}
+	primary, election, err := d.primary(ctx)
+	if err != nil {
+		return err
+	}
+	role := names.RolePrimary
+	if primary.Name == pod.Name {
+		err = d.promoted(ctx, pod)
+	} else {
+		role, err = names.RoleReplica, d.caughtUp(ctx, pod, primary, election)
+	}
+	if err == nil && (!k8s.PodReady(pod) || pod.Labels[names.LabelRole] != role) {
+		return k8s.Waiting("pod %s is not ready yet", pod.Name)
+	}
+	return err
+}
+
+// started explains a server that Patroni does not report as running.
+func (d *database) started(ctx context.Context, pod *corev1.Pod) error {
+	switch state := patroni.State(pod); state {
+	case patroni.StateRunning:
+		return nil
+	case patroni.StateCloning:
+		return d.cloning(ctx, pod)
+	default:
+		pending := k8s.Waiting("PostgreSQL in pod %s is not running yet (%s)%s", pod.Name, cmp.Or(state, "Patroni is starting"), d.complaint(ctx, pod))
+		pending.Broken = state == patroni.StateStartFailed
+		return pending
+	}
+}
+
+var (
+	complaints = regexp.MustCompile(`(?m)(?:FATAL|PANIC|ERROR|error): +(.*)$`)
+	harmless   = regexp.MustCompile(`the database system is|due to administrator command|^\[\d+\]`)
+)
+
+// complaint is the last error in the database container's log, to add to a reason.
+func (d *database) complaint(ctx context.Context, pod *corev1.Pod) string {
+	if k8s.Young(pod) {
+		return ""
+	}
+	log, _ := d.Kube.Logs(ctx, pod, names.DatabaseContainer, 40) // The reason stands without it.
+	for _, match := range slices.Backward(complaints.FindAllSubmatch(log, -1)) {
+		if !harmless.Match(match[1]) {
+			return ": " + string(match[1])
+		}
+	}
+	return ""
+}
+
+func (d *database) cloning(ctx context.Context, pod *corev1.Pod) error {
+	return d.withPrimary(ctx, func(session *pgx.Conn) error {
+		var copied int64
+		err := session.QueryRow(ctx, `SELECT coalesce(sum(backup_streamed), 0) FROM pg_stat_progress_basebackup`).Scan(&copied)
+		if err != nil {
+			return err
+		}
+		pending := k8s.Waiting("pod %s is copying the primary's data%s", pod.Name, d.complaint(ctx, pod))
+		pending.Progress = copied
+		return pending
+	})
+}
+
+// configured has the server load its ConfigMap, and checks that it found no fault in it.
+func (d *database) configured(ctx context.Context, pod *corev1.Pod) error {
+	var config corev1.ConfigMap
+	if err := d.Kube.Get(ctx, d.Cluster.Key(names.Member(pod)), &config); err != nil {
+		return err
+	}
+	return d.withSession(ctx, pod, func(session *pgx.Conn) error {
+		var loaded, trouble string
+		err := session.QueryRow(ctx, `SELECT coalesce(current_setting($1, true), ''), coalesce(
+			(SELECT 'a pg_hba rule: ' || error FROM pg_hba_file_rules WHERE error IS NOT NULL LIMIT 1),
+			(SELECT format('parameter %s: %s', name, f.error) FROM pg_file_settings f LEFT JOIN pg_settings s USING (name)
+			 WHERE f.error IS NOT NULL AND s.context IS DISTINCT FROM 'postmaster' LIMIT 1), '')`, configParameter).Scan(&loaded, &trouble)
+		switch {
+		case err != nil:
+			return err
+		case loaded != config.Annotations[names.AnnotationConfig]:
+			return cmp.Or(d.reload(ctx, pod), error(k8s.Waiting("PostgreSQL in pod %s has not loaded its new configuration yet", pod.Name)))
+		case trouble != "":
+			return k8s.Broken("PostgreSQL in pod %s rejects %s", pod.Name, trouble)
+		}
+		return nil
+	})
+}
+
+// reload may come before the kubelet has refreshed the file, so it is repeated.
+func (d *database) reload(ctx context.Context, pod *corev1.Pod) error {
+	if !d.due() {
+		return nil
+	}
+	if err := d.Kube.Touch(ctx, pod, names.AnnotationTouched); err != nil {
+		return err
+	}
+	api, err := d.api(ctx, pod)
+	if err != nil {
+		return err
+	}
+	return api.Reload(ctx)
+}
+
+func (d *database) promoted(ctx context.Context, pod *corev1.Pod) error {
+	return d.withSession(ctx, pod, func(session *pgx.Conn) error {
+		var recovering bool
+		if err := session.QueryRow(ctx, `SELECT pg_is_in_recovery()`).Scan(&recovering); err != nil || !recovering {
+			return err
+		}
+		return k8s.Waiting("pod %s is being promoted", pod.Name)
+	})
+}
+
+// caughtUp asks the primary, which alone knows whom its commits wait for.
+func (d *database) caughtUp(ctx context.Context, standby, primary *corev1.Pod, election patroni.Election) error {
+	return d.withSession(ctx, primary, func(session *pgx.Conn) error {
+		var (
+			streaming, votes bool
+			lag              int64
+		)
+		err := session.QueryRow(ctx, `SELECT coalesce(bool_or(state = 'streaming'), false), coalesce(bool_or(sync_state = 'quorum'), false),
+			coalesce(min(pg_current_wal_flush_lsn() - replay_lsn), 0)::bigint
+			FROM pg_stat_replication WHERE application_name = $1 AND usename = $2 AND NOT pg_is_in_recovery()`,
+			standby.Name, admin).Scan(&streaming, &votes, &lag)
+		switch {
+		case err != nil:
+			return err
+		case lag > maxLag:
+			return &k8s.Pending{Reason: "pod " + standby.Name + " is catching up with the primary", Progress: d.closest(lag)}
+		case !streaming:
+			return k8s.Waiting("pod %s is not streaming from the primary yet%s", standby.Name, d.complaint(ctx, standby))
+		case !votes || election.LastLeader != primary.Name || !slices.Contains(election.Voters, standby.Name):
+			return k8s.Waiting("pod %s has not joined the synchronous set yet", standby.Name)
+		}
+		return nil
+	})
+}
+
+// closest is the least lag seen. Only a new low is progress: a standby that falls ever further behind makes none.
+func (d *database) closest(lag int64) int64 {
+	d.leastLag = min(cmp.Or(d.leastLag, lag), lag)
+	return d.leastLag
+}

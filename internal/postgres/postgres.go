@@ -1,0 +1,84 @@
+// Package postgres is the PostgreSQL engine: PostgreSQL under Patroni, with pgBackRest.
+package postgres
+
+import (
+	"net"
+	"net/url"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/bucket"
+	"github.com/holdfast-db/holdfast/internal/engine"
+	"github.com/holdfast-db/holdfast/internal/pgbackrest"
+)
+
+// Port is PostgreSQL's.
+const Port = 5432
+
+const (
+	// systemUser is the ID that the image gives to postgres.
+	systemUser = 26
+	superuser  = "postgres"
+	// admin is a second superuser, for replication and the worker. It has no password, only the cluster's certificate.
+	admin = engine.CertificateUser
+
+	volumeFolder = "/data"
+	dataFolder   = volumeFolder + "/postgres"
+	socketFolder = "/tmp"
+)
+
+// Engine implements engine.Engine.
+type Engine struct{}
+
+func backups(b engine.Blueprint) pgbackrest.Setup {
+	return pgbackrest.Setup{Blueprint: b, Server: pgbackrest.Server{
+		User: systemUser, DataDir: dataFolder, Socket: socketFolder, Spool: volumeFolder + "/spool",
+	}}
+}
+
+// KeyFiles implements engine.Engine.
+func (Engine) KeyFiles(b engine.Blueprint, repository int, keys bucket.Keys) (map[string][]byte, error) {
+	return backups(b).KeyFiles(repository, keys)
+}
+
+// PrepareJob implements engine.Engine.
+func (Engine) PrepareJob(b engine.Blueprint, primary *corev1.Pod) (corev1.PodSpec, error) {
+	return backups(b).PrepareJob(primary)
+}
+
+// BackupJob implements engine.Engine.
+func (Engine) BackupJob(b engine.Blueprint, primary *corev1.Pod, repository int, id string) (corev1.PodSpec, error) {
+	return backups(b).BackupJob(primary, repository, id)
+}
+
+// ReadBackup implements engine.Engine.
+func (Engine) ReadBackup(report []byte, id string) (v1alpha1.StoredBackup, error) {
+	return pgbackrest.ReadBackup(report, id)
+}
+
+// Logins implements engine.Engine.
+func (Engine) Logins(b engine.Blueprint) []engine.Login {
+	host, options := b.Cluster.Host(b.Cluster.ReadWrite()), b.Spec.Postgres
+	logins := []engine.Login{login(b.Cluster.AppSecret(), host, options.Initdb.Owner, options.Initdb.Database)}
+	if options.SuperuserLogin {
+		logins = append(logins, login(b.Cluster.SuperuserSecret(), host, superuser, options.Initdb.Database))
+	}
+	return logins
+}
+
+func login(secret, host, user, database string) engine.Login {
+	port := strconv.Itoa(Port)
+	return engine.Login{Secret: secret, Data: func(password string, authority []byte) map[string][]byte {
+		uri := url.URL{
+			Scheme: "postgresql", User: url.UserPassword(user, password), Host: net.JoinHostPort(host, port),
+			Path: "/" + database, RawPath: "/" + url.PathEscape(database), RawQuery: "sslmode=require",
+		}
+		return map[string][]byte{
+			engine.KeyURI: []byte(uri.String()), engine.KeyHost: []byte(host), engine.KeyPort: []byte(port),
+			engine.KeyUser: []byte(user), engine.KeyPassword: []byte(password), engine.KeyDatabase: []byte(database),
+			engine.KeyAuthority: authority,
+		}
+	}}
+}

@@ -1,0 +1,67 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/holdfast-db/holdfast/internal/engine"
+	"github.com/holdfast-db/holdfast/internal/names"
+	"github.com/holdfast-db/holdfast/k8s"
+)
+
+func (d *database) Switchover(ctx context.Context, candidates []string) error {
+	primary, election, err := d.primary(ctx)
+	switch {
+	case err != nil:
+		return err
+	case slices.Contains(candidates, names.Member(primary)):
+		return d.promoted(ctx, primary)
+	case election.Switching:
+		return k8s.Waiting("pod %s is handing over", primary.Name)
+	}
+	for _, candidate := range candidates {
+		if err = d.Health(ctx, candidate); err != nil {
+			continue
+		}
+		api, err := d.api(ctx, primary)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(api.Switchover(ctx, names.Pod(candidate)), error(k8s.Waiting("pod %s is being promoted", names.Pod(candidate))))
+	}
+	return err
+}
+
+func (d *database) LowerLimits(ctx context.Context, member string, limits engine.Limits) error {
+	pod, err := d.Kube.Running(ctx, d.Cluster.Key(member))
+	if err != nil {
+		return err
+	}
+	var higher []string
+	err = d.withSession(ctx, pod, func(session *pgx.Conn) error {
+		return session.QueryRow(ctx, `SELECT array(SELECT key FROM jsonb_each_text($1) WHERE current_setting(key)::bigint > value::bigint)`,
+			limits).Scan(&higher)
+	})
+	if err != nil || len(higher) == 0 {
+		return err
+	}
+	pending := k8s.Waiting("PostgreSQL in pod %s still runs with the old %s", pod.Name, strings.Join(higher, ", "))
+	if !d.due() {
+		return pending
+	}
+	// A standby starts with the limits in its control file, which follows the primary's only as WAL is replayed.
+	api, err := d.api(ctx, pod)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(api.RestartIfPending(ctx), error(pending))
+}
+
+func (d *database) LastPrimary(ctx context.Context) (string, error) {
+	election, err := d.election(ctx)
+	return names.MemberOfPod(cmp.Or(election.Leader, election.LastLeader)), err
+}

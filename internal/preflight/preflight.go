@@ -1,0 +1,103 @@
+// Package preflight refuses a spec before anything changes, and otherwise renders it. It only reads.
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/engine"
+	"github.com/holdfast-db/holdfast/internal/engines"
+	"github.com/holdfast-db/holdfast/internal/fault"
+	"github.com/holdfast-db/holdfast/internal/inventory"
+	"github.com/holdfast-db/holdfast/internal/names"
+	"github.com/holdfast-db/holdfast/internal/plan"
+	"github.com/holdfast-db/holdfast/k8s"
+)
+
+// Check is one cluster's spec, against what exists.
+type Check struct {
+	Kube    *k8s.Client
+	Cluster *v1alpha1.DatabaseCluster
+	Live    *inventory.Inventory
+	Images  engines.Images
+}
+
+// Render makes the checks that need only the Kubernetes API, and returns the manifests that the spec asks for.
+func (c Check) Render(ctx context.Context) (*engine.Manifests, error) {
+	spec := c.Cluster.Spec.WithDefaults()
+	e, err := engines.For(spec)
+	if err != nil {
+		return nil, err
+	}
+	if err := fault.Invalid(c.validate(e, spec)); err != nil {
+		return nil, err
+	}
+	blueprint, err := c.blueprint(spec)
+	if err != nil {
+		return nil, err
+	}
+	target, err := e.Render(blueprint)
+	if err != nil {
+		return nil, err
+	}
+	return target, all(
+		func() error { return c.volumes(ctx, target) },
+		func() error { return c.references(ctx, e, target) },
+		func() error { return c.clashes(ctx, e, target) },
+		func() error { return c.admitted(ctx, target) })
+}
+
+// all runs checks side by side, and returns their errors in order.
+func all(checks ...func() error) error {
+	results := make([]chan error, len(checks))
+	for i, check := range checks {
+		results[i] = make(chan error, 1)
+		go func() { results[i] <- check() }()
+	}
+	errs := make([]error, len(checks))
+	for i, result := range results {
+		errs[i] = <-result
+	}
+	return errors.Join(errs...)
+}
+
+func (c Check) validate(e engine.Engine, spec *v1alpha1.ClusterSpec) field.ErrorList {
+	errs := c.Cluster.Validate()
+	if c.Live.Applied == nil {
+		return append(errs, e.Validate(spec, nil)...)
+	}
+	applied := c.Live.Applied.Spec
+	if spec.Engine != applied.Engine || spec.Version != applied.Version {
+		errs = append(errs, field.Forbidden(field.NewPath("spec", "version"),
+			"the cluster runs "+string(applied.Engine)+" "+string(applied.Version)+", which cannot change; put it back as it was"))
+	}
+	return append(errs, e.Validate(spec, applied)...)
+}
+
+func (c Check) blueprint(spec *v1alpha1.ClusterSpec) (engine.Blueprint, error) {
+	cluster := names.Of(c.Cluster)
+	b := engine.Blueprint{
+		Cluster: cluster, Spec: spec, DefaultImage: c.Images.Default(spec),
+		Epoch:         cmp.Or(c.Live.Epoch(), c.Cluster.Status.Epoch, names.NewEpoch(time.Now())),
+		InstanceNames: plan.Instances(cluster, spec.Instances, c.Live),
+	}
+	if c.Live.Applied != nil {
+		b.DefaultImage = c.Live.Applied.DefaultImage
+	}
+	data := c.Live.Data()
+	switch {
+	case !c.Live.Provisioned(c.Cluster) && len(data) > 0 && c.Live.LastPrimary() == nil:
+		return b, fault.Final("volumes of an earlier cluster of this name exist, such as %s, and none is marked as its last primary's. "+
+			"Mark the one with the newest data (kubectl annotate pvc NAME %s=true), or delete them all", data[0].Name, names.AnnotationLastPrimary)
+	case c.Live.Provisioned(c.Cluster) && len(data) == 0:
+		return b, fault.Final("every data volume of the cluster is gone, and it will not start empty in their place; delete the cluster, and apply it again")
+	case c.Live.Primary() == "" && len(b.InstanceNames) < len(data) && c.Live.LastPrimary() == nil:
+		return b, fault.Final("spec.instances: cannot be lowered while there is no primary, since any volume may have the newest data")
+	}
+	return b, nil
+}

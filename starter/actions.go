@@ -1,0 +1,87 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/fault"
+	"github.com/holdfast-db/holdfast/internal/names"
+)
+
+// Switchover asks for the named instance to become the primary, or any standby that has caught up if the name is empty.
+func (c *Client) Switchover(ctx context.Context, namespace, name, to string) (v1alpha1.Request, error) {
+	return c.act(ctx, namespace, name, v1alpha1.Action{Type: v1alpha1.OperationSwitchover, To: to})
+}
+
+// Restart asks for every instance to be restarted, one at a time.
+func (c *Client) Restart(ctx context.Context, namespace, name string) (v1alpha1.Request, error) {
+	return c.act(ctx, namespace, name, v1alpha1.Action{Type: v1alpha1.OperationRestart})
+}
+
+func (c *Client) act(ctx context.Context, namespace, name string, action v1alpha1.Action) (v1alpha1.Request, error) {
+	action.RequestedBy, action.Token = c.whoAmI(ctx), c.token
+	cluster, err := c.change(ctx, namespace, name, func(cluster *v1alpha1.DatabaseCluster) error {
+		last, pending := cluster.Action()
+		switch {
+		case c.token != "" && last.Token == c.token:
+			action = last
+			return nil
+		case cluster.DeletionTimestamp != nil:
+			return beingDeleted(cluster)
+		case pending:
+			return fault.Final("a %s of %s has not ended; wait for it: holdfast status %s -n %s --wait", last.Type, name, name, namespace)
+		}
+		action.UID, action.Number = cluster.UID, cluster.Status.Settled.Action+1
+		return annotate(cluster, v1alpha1.AnnotationAction, action)
+	})
+	return cluster.ActionRequest(action), err
+}
+
+// Backup asks for a full backup of a cluster to the named repository, or to its first if the name is empty.
+func (c *Client) Backup(ctx context.Context, namespace, name, repository string) (v1alpha1.Request, error) {
+	cluster, err := c.Get(ctx, namespace, name)
+	if err != nil {
+		return v1alpha1.Request{}, err
+	}
+	i, err := cluster.Spec.Backups.Find(repository)
+	if err != nil {
+		return v1alpha1.Request{}, fault.Final("cluster %s %w", name, err)
+	}
+	if cluster.DeletionTimestamp != nil {
+		return v1alpha1.Request{}, fault.Final("cluster %s is being deleted", name)
+	}
+	id, repository := names.Of(cluster), cluster.Spec.Backups.Repositories[i].Name
+	backup := &v1alpha1.Backup{
+		ObjectMeta: id.Meta(id.Backup(repository, cmp.Or(c.token, rand.Text()))),
+		Spec:       v1alpha1.BackupSpec{Cluster: name, Repository: repository},
+	}
+	if err = c.kube.Create(ctx, backup); apierrors.IsAlreadyExists(err) && c.token != "" {
+		err = c.kube.Get(ctx, id.Key(backup.Name), backup)
+	}
+	return backup.Request(), err
+}
+
+// Cancel asks for a request to be stopped and undone. Follow tells how it ended.
+func (c *Client) Cancel(ctx context.Context, request v1alpha1.Request) error {
+	if request.Type == v1alpha1.OperationBackup {
+		backup := &v1alpha1.Backup{ObjectMeta: metav1.ObjectMeta{Namespace: request.Namespace, Name: request.Name}}
+		return client.IgnoreNotFound(c.kube.Annotate(ctx, backup, v1alpha1.AnnotationCancel, request.WorkflowID()))
+	}
+	_, err := c.change(ctx, request.Namespace, request.Name, func(cluster *v1alpha1.DatabaseCluster) error {
+		if request.Type == v1alpha1.OperationTeardown {
+			return fault.Final("a delete cannot be cancelled; unless it purges, applying the manifest again afterwards brings the data back")
+		}
+		if op := cluster.Status.Operation; op != nil && op.WorkflowID == request.WorkflowID() && op.Irreversible {
+			return fault.Final("the %s of %s is past the point at which it can be undone", op.Type, cluster.Name)
+		}
+		metav1.SetMetaDataAnnotation(&cluster.ObjectMeta, v1alpha1.AnnotationCancel, request.WorkflowID())
+		return nil
+	})
+	return err
+}

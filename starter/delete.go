@@ -1,0 +1,53 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/fault"
+)
+
+// Delete asks for a teardown. The options take precedence over spec.deletion. Deleting again with other options, or
+// after a failure, starts the teardown afresh. A cluster that does not exist gives ErrNoCluster.
+func (c *Client) Delete(ctx context.Context, namespace, name string, options v1alpha1.DeleteOptions) (v1alpha1.Request, error) {
+	if err := fault.Invalid(options.Validate(field.NewPath("spec"))); err != nil {
+		return v1alpha1.Request{}, err
+	}
+	user := c.whoAmI(ctx)
+	var request v1alpha1.Request
+	cluster, err := c.change(ctx, namespace, name, func(cluster *v1alpha1.DatabaseCluster) error {
+		before := cluster.DeleteOverride()
+		wanted := v1alpha1.DeleteOptions{
+			Policy: cmp.Or(options.Policy, before.Policy), RunningBackups: cmp.Or(options.RunningBackups, before.RunningBackups),
+			AbandonBackups: options.AbandonBackups || before.AbandonBackups,
+		}
+		request = cluster.Request()
+		switch {
+		case cluster.DeletionTimestamp == nil:
+			// A delete that is refused must leave no options behind for a later one.
+			if err := c.kube.Remove(ctx, cluster, client.DryRunAll); err != nil {
+				return err
+			}
+			controllerutil.AddFinalizer(cluster, v1alpha1.Finalizer) // No workflow may have added it yet.
+			request.Type = v1alpha1.OperationTeardown
+			request.Generation++
+		case wanted != before || cluster.Stalled():
+			request.Serial = retry(cluster)
+		default:
+			return nil
+		}
+		return errors.Join(
+			annotate(cluster, v1alpha1.AnnotationDeletion, v1alpha1.DeletionOverride{DeleteOptions: wanted, UID: cluster.UID, Generation: request.Generation}),
+			annotate(cluster, v1alpha1.AnnotationRequestedBy, v1alpha1.Requester{User: user, Serial: request.Serial}))
+	})
+	if err != nil {
+		return request, err
+	}
+	return request, c.kube.Remove(ctx, cluster)
+}
