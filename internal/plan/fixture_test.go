@@ -1,0 +1,96 @@
+package plan_test
+
+import (
+	"flag"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/engine"
+	"github.com/holdfast-db/holdfast/internal/inventory"
+	"github.com/holdfast-db/holdfast/internal/names"
+	"github.com/holdfast-db/holdfast/internal/plan"
+	"github.com/holdfast-db/holdfast/internal/postgres"
+)
+
+// TestMain fixes the seed. -rapid.seed=0 picks a random one.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+var db = names.Cluster{Namespace: "shop", Name: "db"}
+
+// spec is three instances, with each piece of YAML laid over that.
+func spec(t require.TestingT, changes ...string) *v1alpha1.ClusterSpec {
+	var s v1alpha1.ClusterSpec
+	for _, text := range append([]string{`{engine: postgres, version: "17", instances: 3, storage: {size: 1Gi}}`}, changes...) {
+		require.NoError(t, yaml.UnmarshalStrict([]byte(text), &s))
+	}
+	return s.WithDefaults()
+}
+
+func nothing() *inventory.Inventory { return &inventory.Inventory{Record: &inventory.Record{}} }
+
+func goal(t require.TestingT, s *v1alpha1.ClusterSpec, live *inventory.Inventory) plan.Goal {
+	target, err := postgres.Engine{}.Render(engine.Blueprint{
+		Cluster: db, Spec: s, Epoch: "e1", DefaultImage: "postgres:17", InstanceNames: plan.Instances(db, s.Instances, live),
+	})
+	require.NoError(t, err)
+	return plan.Goal{Target: target, Live: live}
+}
+
+// running is what Kubernetes makes of a spec, with every pod ready.
+func running(t require.TestingT, s *v1alpha1.ClusterSpec, primary string) *inventory.Inventory {
+	live := nothing()
+	live.Applied = goal(t, s, live).Target
+	for _, member := range live.Applied.Members() {
+		set := member.Set.DeepCopy()
+		pod := corev1.Pod{ObjectMeta: *set.Spec.Template.ObjectMeta.DeepCopy()}
+		pod.Name, pod.UID = names.Pod(set.Name), types.UID("uid-"+set.Name)
+		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+		if set.Name == primary {
+			pod.Labels[names.LabelRole] = names.RolePrimary
+		}
+		live.Sets, live.Pods = append(live.Sets, *set), append(live.Pods, pod)
+		for _, claim := range set.DeepCopy().Spec.VolumeClaimTemplates {
+			claim.Name, claim.Labels = names.Claim(claim.Name, set.Name), labels.Merge(claim.Labels, set.Spec.Selector.MatchLabels)
+			live.Claims = append(live.Claims, claim)
+		}
+	}
+	return live
+}
+
+// retained is what a teardown leaves.
+func retained(t require.TestingT, s *v1alpha1.ClusterSpec, lastPrimary string) *inventory.Inventory {
+	live := nothing()
+	live.Claims = running(t, s, "").Claims
+	live.Claim(names.DataVolume, lastPrimary).Annotations[names.AnnotationLastPrimary] = "true"
+	return live
+}
+
+func unready(live *inventory.Inventory, members ...string) {
+	for _, member := range members {
+		live.Pod(member).Status.Conditions = nil
+	}
+}
+
+func only(steps []plan.Step, kinds ...plan.Kind) []plan.Step {
+	return slices.DeleteFunc(slices.Clone(steps), func(step plan.Step) bool { return !slices.Contains(kinds, step.Kind) })
+}
+
+// position is that of the first step of a kind that acts on all the members, or -1.
+func position(steps []plan.Step, kind plan.Kind, members ...string) int {
+	return slices.IndexFunc(steps, func(step plan.Step) bool {
+		return step.Kind == kind && !slices.ContainsFunc(members, func(member string) bool { return !slices.Contains(step.Names, member) })
+	})
+}
