@@ -1,0 +1,114 @@
+package manifest_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/fault"
+	"github.com/holdfast-db/holdfast/internal/manifest"
+)
+
+func inYAML(name string) string {
+	return fmt.Sprintf(`apiVersion: holdfast.dev/v1alpha1
+kind: DatabaseCluster
+metadata:
+  name: %s
+spec:
+  version: 17
+`, name)
+}
+
+func inJSON(name string) string {
+	return fmt.Sprintf(`{"apiVersion": "holdfast.dev/v1alpha1", "kind": "DatabaseCluster", "metadata": {"name": %q}, "spec": {"version": "17"}}`, name)
+}
+
+func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
+	utf16 := func(order unicode.Endianness, text string) string {
+		encoded, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
+		require.NoError(t, err)
+		return encoded
+	}
+	two := inYAML("a") + "---\n" + inYAML("b")
+	crlf := strings.ReplaceAll(two, "\n", "\r\n")
+	for name, file := range map[string]string{
+		"several documents":    two,
+		"no final line end":    strings.TrimSpace(two),
+		"byte order mark":      "\ufeff" + two,
+		"CRLF":                 crlf,
+		"UTF-16 little-endian": utf16(unicode.LittleEndian, crlf),
+		"UTF-16 big-endian":    utf16(unicode.BigEndian, two),
+		"comments":             "# first\n" + inYAML("a # named") + "--- # next\n" + inYAML("b") + "# end",
+		"empty documents":      "---\n\n---\n" + inYAML("a") + "---\n# nothing\n---\nnull\n---\n" + inYAML("b") + "---\n",
+		"JSON documents":       "\ufeff" + inJSON("a") + "\n---\n" + inJSON("b"),
+		"List":                 `{"apiVersion": "v1", "kind": "List", "items": [` + inJSON("a") + ",\n\t" + inJSON("b") + "]}",
+		"DatabaseClusterList":  "kind: DatabaseClusterList\nitems:\n- " + inJSON("a") + "\n- " + inJSON("b"),
+		"the largest file":     two + "#" + strings.Repeat(" ", manifest.MaxFileSize-len(two)-1),
+	} {
+		t.Run(name, func(t *testing.T) {
+			clusters, err := manifest.Read(strings.NewReader(file))
+			require.NoError(t, err)
+			var got []string
+			for _, cluster := range clusters {
+				got = append(got, cluster.Name+" "+string(cluster.Spec.Version))
+			}
+			require.Equal(t, []string{"a 17", "b 17"}, got)
+		})
+	}
+}
+
+func TestReadKeepsUnquotedParametersAsText(t *testing.T) {
+	clusters, err := manifest.Read(strings.NewReader(inYAML("a") + "  parameters: {a: off, b: 1.5, c: 2147483647, d: 32MB, e: 'off', f: ''}"))
+	require.NoError(t, err)
+	require.Equal(t, map[string]v1alpha1.Scalar{"a": "false", "b": "1.5", "c": "2147483647", "d": "32MB", "e": "off", "f": ""}, clusters[0].Spec.Parameters)
+}
+
+func TestReadRefusesTheWholeFileAndSaysWhy(t *testing.T) {
+	a := inYAML("a")
+	for name, c := range map[string]struct{ file, want string }{
+		"empty":                  {"", "there is no DatabaseCluster in it"},
+		"only comments":          {"# nothing\n---\n", "there is no DatabaseCluster in it"},
+		"prose":                  {"hello", "document 1: it is not a Kubernetes object"},
+		"bad YAML":               {a + "\tinstances: 3", "document 1: yaml: line 7"},
+		"unknown field":          {a + "---\n" + a + "  instanses: 3", `document 2: unknown field "spec.instanses"`},
+		"field in another case":  {a + "  Instances: 3", `unknown field "spec.Instances"`},
+		"duplicate field":        {a + "  version: 18", `key "version" already set`},
+		"duplicate JSON field":   {strings.Replace(inJSON("a"), `"spec"`, `"spec": {}, "spec"`, 1), `"spec"`},
+		"wrong type":             {a + "  instances: three", "spec.instances of type int32"},
+		"bad size":               {a + "  storage: {size: 10GB}", `spec.storage.size: "10GB" is not a quantity; write it as in 10Gi`},
+		"bad limit":              {a + "  resources: {limits: {cpu: 1, memory: 1 Gi}}", `spec.resources.limits.memory: "1 Gi" is not a quantity`},
+		"bad repository size":    {a + "  backups: {repositories: [{name: a}, {volume: {size: big}}]}", `spec.backups.repositories[1].volume.size: "big"`},
+		"another kind":           {a + "---\napiVersion: v1\nkind: Secret", `document 2: its kind is "Secret" and not DatabaseCluster; apply other kinds with kubectl`},
+		"another kind in a List": {"kind: List\nitems: [{kind: Secret}, " + inJSON("a") + "]", `its kind is "Secret"`},
+		"another version":        {strings.Replace(a, "v1alpha1", "v2", 1), `its apiVersion is "holdfast.dev/v2" and not holdfast.dev/v1alpha1`},
+		"too large":              {a + strings.Repeat("#", manifest.MaxFileSize-len(a)+1), "the file is larger than 16 MiB"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			clusters, err := manifest.Read(strings.NewReader(c.file))
+			require.ErrorContains(t, err, c.want)
+			require.True(t, fault.IsFinal(err))
+			require.Empty(t, clusters)
+		})
+	}
+}
+
+func TestStrictRefusesAFieldThatIsGivenTwice(t *testing.T) {
+	err := manifest.Strict([]byte(`{"policy": "Retain", "policy": "Purge"}`), &v1alpha1.DeleteOptions{})
+	require.EqualError(t, err, `duplicate field "policy"`)
+}
+
+func TestExamplesAreValid(t *testing.T) {
+	for _, name := range []string{"minimal.yaml", "backups.yaml"} {
+		text, err := os.ReadFile(filepath.Join("..", "..", "examples", name))
+		require.NoError(t, err)
+		clusters, err := manifest.Read(strings.NewReader(string(text)))
+		require.NoError(t, err)
+		require.Empty(t, clusters[0].Validate(), name)
+	}
+}
