@@ -65,7 +65,7 @@ var (
 
 // complaint is the last error in the database container's log, to add to a reason.
 func (d *database) complaint(ctx context.Context, pod *corev1.Pod) string {
-	if k8s.Young(pod) {
+	if k8s.Young(pod) && patroni.State(pod) != patroni.StateStartFailed {
 		return ""
 	}
 	log, _ := d.Kube.Logs(ctx, pod, names.DatabaseContainer, 40) // The reason stands without it.

@@ -1,0 +1,104 @@
+// Command bench times Holdfast's operations beside the floor: the same Patroni and PostgreSQL with nothing managing them.
+// docs/performance.md has the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/holdfast-db/holdfast/e2e/rig"
+	"github.com/holdfast-db/holdfast/k8s"
+)
+
+// figure is something that is timed.
+type figure string
+
+const (
+	provisioning  figure = "Provision"
+	switchoverGap figure = "Switchover: write gap"
+	rolling       figure = "Rolling change"
+	rollingGap    figure = "Rolling change: write gap"
+	podLossGap    figure = "Primary's pod deleted: write gap"
+	nodeLossGap   figure = "Primary's node cut off: write gap"
+	tearingDown   figure = "Teardown, volumes included"
+)
+
+// targets are the most that Holdfast may take, as a multiple of the floor.
+var targets = []struct {
+	figure
+	ratio float64
+}{{provisioning, 1.5}, {switchoverGap, 1.1}, {rolling, 1.25}, {rollingGap, 1.1}, {podLossGap, 1.35}, {nodeLossGap, 1.1}, {tearingDown, 0.95}}
+
+// results are one subject's, over all runs.
+type results struct {
+	times         map[figure][]time.Duration
+	written, lost int
+}
+
+func (r *results) median(f figure) float64 {
+	sorted := slices.Sorted(slices.Values(r.times[f]))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]).Seconds() / 2
+}
+
+func (r *results) spread(f figure) string {
+	return fmt.Sprintf("%.1f s (%.1f–%.1f)", r.median(f), slices.Min(r.times[f]).Seconds(), slices.Max(r.times[f]).Seconds())
+}
+
+func main() {
+	runs := flag.Int("runs", 3, "how often each subject is timed")
+	failures := flag.Bool("failures", true, "also time the loss of the primary's pod and node")
+	flag.Parse()
+	log.SetFlags(0)
+	if err := bench(max(*runs, 1), *failures); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func bench(runs int, failures bool) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	kube, err := rig.Connect(rig.LocalContext)
+	if err != nil {
+		return err
+	}
+	base, ours := &results{times: map[figure][]time.Duration{}}, &results{times: map[figure][]time.Duration{}}
+	for range runs {
+		if err := errors.Join(measure(ctx, kube, newFloor, base, failures), measure(ctx, kube, newHoldfast, ours, failures)); err != nil {
+			return err
+		}
+	}
+	return report(ctx, kube, base, ours)
+}
+
+func report(ctx context.Context, kube *k8s.Client, base, ours *results) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "\nMEDIAN (RANGE)\tFLOOR\tHOLDFAST\tRATIO\tTARGET\t")
+	for _, target := range targets {
+		if len(ours.times[target.figure]) == 0 {
+			continue
+		}
+		ratio, verdict := ours.median(target.figure)/base.median(target.figure), "met"
+		if ratio > target.ratio {
+			verdict = "MISSED"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%.2f×\t%g×\t%s\n", target.figure, base.spread(target.figure), ours.spread(target.figure), ratio, target.ratio, verdict)
+	}
+	fmt.Fprintf(table, "Acknowledged rows lost\t%d of %d\t%d of %d\t\t\t\n", base.lost, base.written, ours.lost, ours.written)
+	memory, err := workerMemory(ctx, kube)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(table, "Idle worker's working set\t\t%d MiB\t\t60 MiB\t\n", memory>>20)
+	if ours.lost > 0 {
+		err = errors.New("acknowledged rows were lost")
+	}
+	return errors.Join(table.Flush(), err)
+}

@@ -1,0 +1,68 @@
+//go:build cluster
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/temporalproto"
+	temporal "go.temporal.io/sdk/client"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/starter"
+	"github.com/holdfast-db/holdfast/workflows"
+)
+
+// TestRecordHistories writes what workflows/replay_test.go replays.
+func TestRecordHistories(t *testing.T) {
+	folder := os.Getenv("RECORD_HISTORIES")
+	if folder == "" {
+		t.Skip("run it with: make histories")
+	}
+	require.NoError(t, os.MkdirAll(folder, 0o755))
+	s := newScene(t, 2)
+	connection := s.temporal()
+	record := func(name, id string) {
+		_ = connection.GetWorkflow(s.ctx, id, "").Get(s.ctx, nil) // However it ends.
+		encoded := must(temporalproto.CustomJSONMarshalOptions{}.Marshal(s.history(connection, id, "")))(s)
+		require.NoError(t, os.WriteFile(filepath.Join(folder, name+".json"), encoded, 0o644))
+	}
+	run := func(name string, request v1alpha1.Request, want v1alpha1.Result) {
+		s.ends(request, want)
+		record(name, request.WorkflowID())
+	}
+	stuck := func() v1alpha1.Request {
+		s.overlay(`{"spec": {"nodeSelector": {"nowhere": "true"}}}`)
+		request := s.apply()
+		s.waitsFor("cannot be scheduled")
+		s.spec.PodTemplate = nil
+		return request
+	}
+	cancelled := func(request v1alpha1.Request) v1alpha1.Request {
+		require.NoError(t, s.client.Cancel(s.ctx, request))
+		return request
+	}
+
+	s.withBucket()
+	run("provision-cancelled", cancelled(stuck()), v1alpha1.Cancelled)
+	superseded := stuck()
+	run("provision", s.apply(), v1alpha1.Succeeded)
+	record("provision-superseded", superseded.WorkflowID())
+	run("backup", s.backups()[0].Request(), v1alpha1.Succeeded)
+	run("backup-cancelled", cancelled(must(s.client.Backup(s.ctx, s.Namespace, "db", ""))(s)), v1alpha1.Cancelled)
+	s.spec.Image = image + "-missing"
+	run("upgrade-undone", s.apply(), v1alpha1.Undone)
+	s.spec.Image, s.spec.Storage.Class = image+"-next", "local"
+	run("upgrade", s.apply(), v1alpha1.Succeeded)
+	run("switchover", must(s.client.Switchover(s.ctx, s.Namespace, "db", ""))(s), v1alpha1.Succeeded)
+	run("switchover-refused", must(s.client.Switchover(s.ctx, s.Namespace, "db", "db-9"))(s), v1alpha1.Refused)
+	run("restart", must(s.client.Restart(s.ctx, s.Namespace, "db"))(s), v1alpha1.Succeeded)
+	direct := must(connection.ExecuteWorkflow(s.ctx, temporal.StartWorkflowOptions{TaskQueue: starter.TaskQueue}, "Backup", workflows.Input{Namespace: s.Namespace, Name: "db"}))(s)
+	record("backup-started-directly", direct.GetID())
+	run("teardown-retain", s.delete(retain), v1alpha1.Succeeded)
+	run("provision-adopting", s.apply(), v1alpha1.Succeeded)
+	run("teardown-purge", s.delete(purge), v1alpha1.Succeeded)
+}
