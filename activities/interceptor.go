@@ -65,7 +65,9 @@ func classify(ctx context.Context, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case ctx.Err() != nil: // A cancel, or else a worker that is stopping and an attempt that will be repeated.
+	case temporal.IsCanceledError(context.Cause(ctx)):
+		return temporal.NewCanceledError()
+	case ctx.Err() != nil: // The worker is stopping, or has lost Temporal. The attempt will be repeated.
 		return ctx.Err()
 	case errors.Is(err, fault.ErrSuperseded):
 		return temporal.NewApplicationErrorWithOptions(err.Error(), ErrorSuperseded, expected)

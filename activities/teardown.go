@@ -1,15 +1,14 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/inventory"
 	"github.com/holdfast-db/holdfast/internal/names"
@@ -43,37 +42,12 @@ func (s *step) archiveLog(ctx context.Context) error {
 		return err
 	}
 	reason := pending.Reason
-	if pending.Broken {
-		if err := s.repositoryTrouble(ctx, live); err != nil {
+	if pending.Broken { // Keys that their owner has mended are taken up.
+		if err := cmp.Or(refreshKeys(ctx, s.secrets, s.engine, live.Applied.Blueprint, live), s.repositoryTrouble(ctx, live.Applied.Blueprint)); err != nil {
 			reason += ": " + err.Error()
 		}
 	}
 	return s.abandonable(reason)
-}
-
-// repositoryTrouble says which repository is out of order. Keys that their owner has mended are taken up.
-func (s *step) repositoryTrouble(ctx context.Context, live *inventory.Inventory) error {
-	if err := refreshKeys(ctx, s.secrets, s.engine, live.Applied.Blueprint, live); err != nil {
-		return err
-	}
-	for _, repository := range live.Applied.Spec.Backups.Repositories {
-		if err := s.reach(ctx, repository.S3); err != nil {
-			return fmt.Errorf("repository %s: %w", repository.Name, err)
-		}
-	}
-	return nil
-}
-
-func (s *step) reach(ctx context.Context, s3 *v1alpha1.S3) error {
-	if s3 == nil {
-		_, err := s.Kube.Running(ctx, s.Cluster.Key(s.Cluster.RepositoryHost()))
-		return err
-	}
-	folder, err := s.secrets.Bucket(ctx, s3)
-	if folder != nil {
-		_, err = folder.Epochs(ctx)
-	}
-	return err
 }
 
 // abandonable is a wait for a repository, with the way out.
@@ -101,10 +75,11 @@ func (s *step) stopMembers(ctx context.Context) error {
 	return s.stop(ctx, s.Cluster.Labels(), nil)
 }
 
-// killMembers does not wait for a clean shutdown of data that is about to be destroyed.
+// killMembers does not wait for a clean shutdown of data that is about to be destroyed. The pods go first, since the
+// garbage collector would give them their whole grace period.
 func (s *step) killMembers(ctx context.Context) error {
 	return s.Kube.Sweep(ctx, k8s.Sweep{
-		Kinds:    []client.ObjectList{&appsv1.StatefulSetList{}, &corev1.PodList{}},
+		Kinds:    []client.ObjectList{&corev1.PodList{}, &appsv1.StatefulSetList{}},
 		Selector: k8s.Labelled(s.Cluster.Namespace, s.Cluster.Labels()),
 		Options:  []client.DeleteOption{client.GracePeriodSeconds(1)},
 	})

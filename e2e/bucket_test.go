@@ -107,8 +107,8 @@ func (s *scene) restoreAndCount(backupPod *corev1.Pod) string {
 	container := backupPod.Spec.InitContainers[0]
 	container.Env = slices.DeleteFunc(slices.Clone(container.Env), func(v corev1.EnvVar) bool { return strings.HasPrefix(v.Name, "PGBACKREST_PG1_HOST") })
 	container.Args = []string{"sh", "-ec", `
-		pgbackrest restore >&2
-		pg_ctl -D "$PGBACKREST_PG1_PATH" -o '-c archive_mode=off' -l /tmp/log start >&2
+		PGBACKREST_SPOOL_PATH=/tmp/spool pgbackrest restore
+		pg_ctl -D "$PGBACKREST_PG1_PATH" -o '-c archive_mode=off' -l /tmp/log start || { cat /tmp/log; exit 1; }
 		until [ "$(psql -h /tmp -Atc 'SELECT pg_is_in_recovery()')" = f ]; do sleep 0.2; done
 		psql -h /tmp -d app -Atc 'SELECT count(*) FROM written'`}
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: "restore"}, Spec: corev1.PodSpec{

@@ -187,7 +187,7 @@ func TestDeleteWithRevokedKeysSaysSoAndGivesACommandThatGoesOn(t *testing.T) {
 			revoked.Data[bucket.KeySecret] = []byte("revoked")
 			require.NoError(t, s.kube.Put(s.ctx, revoked, nil))
 			if name == "Retain" {
-				assert.Regexp(t, "after 3 tries.*403", s.cli(1, "", "backup", "create", "db"))
+				assert.Regexp(t, "after 3 tries.*bucket backups .* answers SignatureDoesNotMatch", s.cli(1, "", "backup", "create", "db"))
 				s.keeps(s.write())
 			} else {
 				s.spec.ProgressDeadlineSeconds = 500 // Any operation takes up the new keys.

@@ -35,9 +35,7 @@ func (s *scene) worker() *corev1.Pod {
 func (s *scene) temporalAddress() string {
 	ctx, cancel := context.WithCancel(s.ctx)
 	s.Cleanup(cancel)
-	port, _, err := s.kube.Forward(ctx, s.worker(), 0, 7233)
-	require.NoError(s, err)
-	return fmt.Sprintf("127.0.0.1:%d", port)
+	return fmt.Sprintf("127.0.0.1:%d", must(s.kube.Forward(ctx, s.worker(), 0, 7233))(s))
 }
 
 func (s *scene) temporal() temporal.Client {

@@ -48,7 +48,7 @@ func TestTheCommandLineTakesAClusterThroughItsLife(t *testing.T) {
 	assert.Regexp(t, `db +postgres 17 +3 +Ready`, s.cli(0, "", "list"))
 	assert.Regexp(t, `(?s)2 of 2 ready.*NO BACKUPS`, s.cli(0, "", "status", "db"))
 	assert.Regexp(t, `Provision +Succeeded .* admin`, s.cli(0, "", "history", "db"))
-	assert.Equal(t, "app\n", s.cli(0, "", "connect", "db", "--", "-Atc", "SELECT current_user"))
+	assert.Equal(t, "app\n", s.cli(0, "", "connect", "db", "--", "-Atq", "-c", `\connect`, "-c", `\connect`, "-c", "SELECT current_user"))
 	assert.Equal(t, "db: no change\n", s.cli(0, s.cli(0, "", "list", "-o", "yaml"), "plan", "-f", "-"))
 	assert.Regexp(t, `(?s)Restarts: +nothing.*Recreates: +StatefulSet.*Writes pause: +never.*Cannot be undone: .*Grow`,
 		s.cli(0, strings.Replace(minimal, "1Gi", "2Gi", 1), "plan", "-f", "-"))

@@ -2,39 +2,77 @@ package k8s
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/transport/spdy"
 )
 
-// Forward relays a port on loopback to a port of the pod, as kubectl port-forward does. A local port of 0 picks a free
-// one. It returns the local port once that listens, and a channel that says why the relay ended.
-func (c *Client) Forward(ctx context.Context, pod *corev1.Pod, local, remote uint16) (uint16, <-chan error, error) {
+// dial opens a connection to a port of the pod through the API server, as kubectl port-forward does.
+func (c *Client) dial(pod *corev1.Pod, port uint16) (io.ReadWriteCloser, error) {
 	transport, upgrader, err := spdy.RoundTripperFor(c.config)
 	if err != nil {
-		return 0, nil, err
+		return nil, err
 	}
 	url := c.core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("portforward").URL()
-	dialer := spdy.NewDialer(upgrader, &http.Client{Transport: transport}, http.MethodPost, url)
-	ready, ended := make(chan struct{}), make(chan error, 1)
-	forwarder, err := portforward.NewOnAddresses(dialer, []string{"127.0.0.1"}, []string{fmt.Sprintf("%d:%d", local, remote)},
-		ctx.Done(), ready, io.Discard, io.Discard)
+	tunnel, _, err := spdy.NewDialer(upgrader, &http.Client{Transport: transport}, http.MethodPost, url).Dial(portforward.PortForwardProtocolV1Name)
 	if err != nil {
-		return 0, nil, err
+		return nil, fmt.Errorf("forward a port to pod %s: %w", pod.Name, err)
 	}
-	go func() { ended <- forwarder.ForwardPorts() }()
-	select {
-	case err := <-ended:
-		return 0, nil, fmt.Errorf("forward a port to pod %s: %w", pod.Name, err)
-	case <-ready:
+	var stream io.ReadWriter
+	for _, kind := range []string{corev1.StreamTypeError, corev1.StreamTypeData} { // The kubelet waits for both.
+		headers := http.Header{}
+		headers.Set(corev1.StreamType, kind)
+		headers.Set(corev1.PortHeader, strconv.Itoa(int(port)))
+		headers.Set(corev1.PortForwardRequestIDHeader, "0")
+		if stream, err = tunnel.CreateStream(headers); err != nil {
+			return nil, errors.Join(err, tunnel.Close())
+		}
 	}
-	ports, err := forwarder.GetPorts()
+	return struct {
+		io.ReadWriter
+		io.Closer
+	}{stream, tunnel}, nil
+}
+
+// Forward relays a port on loopback to a port of the pod until ctx ends, and returns the local port. 0 picks a free one.
+// Each connection has a tunnel of its own. client-go's forwarder shares one, and ends at the first connection that is
+// reset, which is how PostgreSQL often ends a TLS session.
+func (c *Client) Forward(ctx context.Context, pod *corev1.Pod, local, remote uint16) (uint16, error) {
+	trial, err := c.dial(pod, remote)
 	if err != nil {
-		return 0, nil, err
+		return 0, err
 	}
-	return ports[0].Local, ended, nil
+	defer trial.Close()
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(local)})
+	if err != nil {
+		return 0, err
+	}
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	go func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			go c.relay(near, pod, remote)
+		}
+	}()
+	return listener.Addr().(*net.TCPAddr).AddrPort().Port(), nil
+}
+
+// relay reports trouble by closing the connection.
+func (c *Client) relay(near net.Conn, pod *corev1.Pod, port uint16) {
+	defer near.Close()
+	far, err := c.dial(pod, port)
+	if err != nil {
+		return
+	}
+	go func() {
+		defer far.Close()
+		_, _ = io.Copy(far, near)
+	}()
+	_, _ = io.Copy(near, far)
 }

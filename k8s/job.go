@@ -1,6 +1,7 @@
 package k8s
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,7 +39,8 @@ func (c *Client) JobResult(ctx context.Context, job *batchv1.Job) (*corev1.Pod, 
 	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if exited := status.State.Terminated; exited != nil && exited.ExitCode != 0 {
-			return nil, fmt.Errorf("%s %w: %s", Describe(job), ErrJobFailed, containerTrouble(pod, status).Reason)
+			log, _ := c.Logs(ctx, pod, status.Name, 200) // The status has only its last 2 kB, and serves without it.
+			return nil, fmt.Errorf("%s %w with code %d (%s): %s", Describe(job), ErrJobFailed, exited.ExitCode, exited.Reason, gist(cmp.Or(string(log), exited.Message)))
 		}
 	}
 	if Working(pod) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
@@ -91,8 +92,12 @@ func readCluster(request v1alpha1.Request, cluster *v1alpha1.DatabaseCluster) (O
 			return Outcome{Result: past.Result, Message: past.Message}, queued
 		}
 	}
-	if request.Action == 0 && !cluster.Supersedes(request.Serial) && !cluster.Stalled() {
-		return Outcome{Result: v1alpha1.Succeeded}, queued // Later switchovers have pushed it out of the history.
+	if request.Action > 0 || cluster.Supersedes(request.Serial) {
+		return Outcome{Result: v1alpha1.Superseded, Message: "a newer request took over"}, queued
 	}
-	return Outcome{Result: v1alpha1.Superseded, Message: "a newer request took over"}, queued
+	// Later switchovers have pushed it out of the history.
+	if stalled := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionStalled); stalled != nil {
+		return Outcome{Result: v1alpha1.Result(stalled.Reason), Message: stalled.Message}, queued
+	}
+	return Outcome{Result: v1alpha1.Succeeded}, queued
 }

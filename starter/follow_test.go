@@ -86,6 +86,16 @@ func TestFollowReadsAnOutcomeOrElseTheProgress(t *testing.T) {
 			},
 			outcome: Outcome{Result: v1alpha1.Succeeded},
 		},
+		"refused, and pushed out of the history": {
+			happens: func(s *story) {
+				s.serve(v1alpha1.Refused, "the cause")
+				for range v1alpha1.HistoryLength {
+					s.restart(t)
+					s.serve(v1alpha1.Refused, "")
+				}
+			},
+			outcome: Outcome{v1alpha1.Refused, "the cause"},
+		},
 		"a refused action": {
 			happens: func(s *story) {
 				s.serve(v1alpha1.Succeeded, "")

@@ -42,10 +42,12 @@ func once(ctx workflow.Context, in Input, serve func(workflow.Context, v1alpha1.
 		Type: v1alpha1.OperationType(info.WorkflowType.Name), Cluster: names.Cluster{Namespace: in.Namespace, Name: in.Name}, Spec: in.Spec,
 	}
 	saving := attempting(uncancellable(ctx), "Save the request in Kubernetes")
-	if err := workflow.ExecuteActivity(saving, act.Submit, submission).Get(saving, &request); err != nil {
+	switch err := workflow.ExecuteActivity(saving, act.Submit, submission).Get(saving, &request); {
+	case is(err, activities.ErrorFinal):
 		return ending(v1alpha1.Refused, message(err))
-	}
-	if request.WorkflowID() == info.WorkflowExecution.ID {
+	case err != nil:
+		return ending(v1alpha1.Failed, message(err))
+	case request.WorkflowID() == info.WorkflowExecution.ID:
 		return serve(ctx, request)
 	}
 	return await(ctx, request)

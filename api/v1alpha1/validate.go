@@ -44,7 +44,7 @@ func (c *DatabaseCluster) Validate() field.ErrorList {
 		errs = append(errs, field.Invalid(path.Child("image"), spec.Image, "must not contain spaces"))
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.Parameters)) {
-		if value := spec.Parameters[name]; !value.single() || strings.ContainsFunc(string(value), unicode.IsControl) {
+		if value := spec.Parameters[name]; !value.single() || !Printable(string(value)) {
 			errs = append(errs, field.Invalid(path.Child("parameters").Key(name), value, "must be one value on one line"))
 		}
 	}
@@ -59,6 +59,11 @@ func (c *DatabaseCluster) Validate() field.ErrorList {
 func (o DeleteOptions) Validate(path *field.Path) field.ErrorList {
 	return append(oneOf(path.Child("policy"), o.Policy, Retain, Purge),
 		oneOf(path.Child("runningBackups"), o.RunningBackups, WaitForBackups, CancelBackups)...)
+}
+
+// Printable reports whether text is one line that any configuration file can hold.
+func Printable(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) })
 }
 
 func oneOf[T ~string](path *field.Path, value T, known ...T) field.ErrorList {

@@ -59,7 +59,7 @@ func (d *demo) dialer(lasting context.Context) rig.Dial {
 		}
 		var forwarding context.Context
 		forwarding, hangUp = context.WithCancel(lasting)
-		port, _, err := d.kube.Forward(forwarding, live.Pod(live.Primary()), 0, postgres.Port)
+		port, err := d.kube.Forward(forwarding, live.Pod(live.Primary()), 0, postgres.Port)
 		if err != nil {
 			return nil, err
 		}

@@ -43,6 +43,9 @@ func ReadKeys(secret *corev1.Secret) (Keys, error) {
 		if value(key) == "" || strings.ContainsFunc(value(key), unicode.IsControl) {
 			return Keys{}, fault.Final("Secret %s needs the key %s, with one line of text", secret.Name, key)
 		}
+		if strings.Trim(value(key), `"'`) != value(key) || strings.Contains(value(key), "`") { // No configuration file could hold it.
+			return Keys{}, fault.Final("key %s of Secret %s has quotes around it or a backtick in it; remove them", key, secret.Name)
+		}
 	}
 	if value(KeyAuthority) != "" && !x509.NewCertPool().AppendCertsFromPEM(secret.Data[KeyAuthority]) {
 		return Keys{}, fault.Final("key %s of Secret %s holds no PEM certificate", KeyAuthority, secret.Name)

@@ -43,3 +43,10 @@ func TestReadKeysNamesTheKeyAndNeverItsValue(t *testing.T) {
 		require.True(t, fault.IsFinal(err))
 	}
 }
+
+func TestKeysThatNoConfigurationFileCanHoldAreRefused(t *testing.T) {
+	for _, key := range []string{`"key"`, "'key'", "a`b"} {
+		_, err := bucket.ReadKeys(&corev1.Secret{Data: map[string][]byte{bucket.KeyID: []byte("id"), bucket.KeySecret: []byte(key)}})
+		require.ErrorContains(t, err, "key AWS_SECRET_ACCESS_KEY")
+	}
+}

@@ -58,7 +58,7 @@ func (a *app) shell(ctx context.Context, name string, args []string) error {
 	}
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx)) // Ctrl-C is the shell's, to cancel a query.
 	defer stop()
-	local, _, err := a.kube.Forward(ctx, live.Pod(live.Primary()), 0, uint16(port))
+	local, err := a.kube.Forward(ctx, live.Pod(live.Primary()), 0, uint16(port))
 	if err != nil {
 		return err
 	}

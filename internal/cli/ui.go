@@ -30,11 +30,12 @@ func (a *app) uiCommand() *cobra.Command {
 		if len(pods.Items) == 0 {
 			return fmt.Errorf("namespace %s has no Holdfast pod; name the right one with --holdfast-namespace", namespace)
 		}
-		local, ended, err := a.kube.Forward(ctx, &pods.Items[0], port, uiPort)
+		local, err := a.kube.Forward(ctx, &pods.Items[0], port, uiPort)
 		if err != nil {
 			return err
 		}
 		fmt.Fprintf(a.Out, "The Temporal UI is at http://127.0.0.1:%d until you press Ctrl-C.\n", local)
-		return <-ended
+		<-ctx.Done()
+		return nil
 	})
 }

@@ -2,17 +2,16 @@
 package manifest
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 
+	goyaml "go.yaml.in/yaml/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	kyaml "k8s.io/apimachinery/pkg/util/yaml"
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
@@ -33,14 +32,12 @@ func Read(file io.Reader) ([]*v1alpha1.DatabaseCluster, error) {
 		return nil, fault.Final("the file is larger than %d MiB", MaxFileSize>>20)
 	}
 	var clusters []*v1alpha1.DatabaseCluster
-	documents := kyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	documents := goyaml.NewDecoder(bytes.NewReader(text))
+	documents.SetStrict(true)
 	for number := 1; ; number++ {
-		document, err := documents.Read()
+		document, err := next(documents)
 		if errors.Is(err, io.EOF) {
 			break
-		}
-		if err == nil {
-			document, err = yaml.YAMLToJSONStrict(document)
 		}
 		if err == nil {
 			clusters, err = decode(clusters, document)
@@ -53,6 +50,19 @@ func Read(file io.Reader) ([]*v1alpha1.DatabaseCluster, error) {
 		return nil, fault.Final("there is no DatabaseCluster in it")
 	}
 	return clusters, nil
+}
+
+// next reads a document as JSON.
+func next(documents *goyaml.Decoder) ([]byte, error) {
+	var document any
+	if err := documents.Decode(&document); err != nil {
+		return nil, fmt.Errorf("%w (documents are separated by a line of ---)", err)
+	}
+	text, err := goyaml.Marshal(document)
+	if err != nil {
+		return nil, err
+	}
+	return yaml.YAMLToJSON(text)
 }
 
 func decode(clusters []*v1alpha1.DatabaseCluster, document []byte) ([]*v1alpha1.DatabaseCluster, error) {

@@ -112,3 +112,8 @@ func TestExamplesAreValid(t *testing.T) {
 		require.Empty(t, clusters[0].Validate(), name)
 	}
 }
+
+func TestNothingAfterAJSONObjectIsDropped(t *testing.T) {
+	_, err := manifest.Read(strings.NewReader(inJSON("a") + "\n" + inJSON("b")))
+	require.ErrorContains(t, err, "documents are separated by a line of ---")
+}

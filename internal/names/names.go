@@ -114,7 +114,7 @@ func Claim(template, member string) string { return template + "-" + Pod(member)
 
 // NewEpoch names a new line of data. Later epochs sort after earlier ones.
 func NewEpoch(now time.Time) string {
-	return "e" + strconv.FormatInt(now.Unix(), 36) + strings.ToLower(rand.Text()[:3])
+	return fmt.Sprintf("e%07s%s", strconv.FormatInt(now.Unix(), 36), strings.ToLower(rand.Text()[:3]))
 }
 
 // Hash is a short digest for names and annotations.

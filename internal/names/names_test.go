@@ -88,8 +88,8 @@ func TestEveryAcceptedNameDerivesValidNamesAndLabels(t *testing.T) {
 
 func TestLaterEpochsSortAfterEarlierOnes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		// The years 2026 to 2037.
-		earlier := time.Unix(rapid.Int64Range(1767225600, 2051222400).Draw(t, "earlier"), 0)
+		// The years 2026 to 2100.
+		earlier := time.Unix(rapid.Int64Range(1767225600, 4102444800).Draw(t, "earlier"), 0)
 		later := earlier.Add(time.Duration(rapid.Int64Range(1, 9e7).Draw(t, "seconds")) * time.Second)
 		require.Less(t, names.NewEpoch(earlier), names.NewEpoch(later))
 	})

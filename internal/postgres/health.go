@@ -60,7 +60,7 @@ func (d *database) started(ctx context.Context, pod *corev1.Pod) error {
 
 var (
 	complaints = regexp.MustCompile(`(?m)(?:FATAL|PANIC|ERROR|error): +(.*)$`)
-	harmless   = regexp.MustCompile(`the database system is|due to administrator command|^\[\d+\]`)
+	harmless   = regexp.MustCompile(`the database system is|postmaster is not running|due to administrator command|^\[\d+\]`)
 )
 
 // complaint is the last error in the database container's log, to add to a reason.

@@ -205,7 +205,7 @@ func TestOverlayCannotTakeWhatTheSpecDecides(t *testing.T) {
 var anyText = rapid.OneOf(
 	rapid.StringN(1, 15, -1),
 	rapid.StringMatching(`[ -/:-@\[-\x60{-~a1]{1,12}`),
-	rapid.SampledFrom([]string{"on", "no", "~", "1:30", "0x10", "1e3", "%2F", "a+b c", "/a", "..", "sslmode=require", "😀", "\u2028", "\ufeff"}))
+	rapid.SampledFrom([]string{"on", "no", "~", "1:30", "0x10", "1e3", "%2F", "a+b c", "/a", "..", "sslmode=require", "😀", "\u2028", "\ufeff", "\uffff", "\x7f"}))
 
 func accepted(spec *v1alpha1.ClusterSpec) bool {
 	cluster := v1alpha1.DatabaseCluster{Spec: *spec}

@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -61,7 +60,7 @@ func validateOptions(path *field.Path, spec *v1alpha1.ClusterSpec) field.ErrorLi
 	}
 	for i, rule := range options.HBA {
 		// A final backslash would join the rule to the next. The rule is left out, as an LDAP one may hold a password.
-		if !hbaRule.MatchString(rule) || strings.ContainsAny(rule, "\n\r\x00") || strings.HasSuffix(rule, `\`) {
+		if !hbaRule.MatchString(rule) || !v1alpha1.Printable(strings.ReplaceAll(rule, "\t", " ")) || strings.HasSuffix(rule, `\`) {
 			errs = append(errs, field.Invalid(path.Child("hba").Index(i), field.OmitValueType{},
 				"must be one line of pg_hba.conf, such as: hostssl app app 10.0.0.0/8 scram-sha-256"))
 		}
@@ -80,7 +79,7 @@ func validateInitdb(path *field.Path, initdb v1alpha1.Initdb) field.ErrorList {
 	var errs field.ErrorList
 	identifier := func(child, name string, taken ...string) {
 		switch {
-		case len(name) > maxIdentifier || strings.ContainsFunc(name, unicode.IsControl):
+		case len(name) > maxIdentifier || !v1alpha1.Printable(name):
 			errs = append(errs, field.Invalid(path.Child(child), name, "must be at most 63 bytes on one line"))
 		case slices.Contains(taken, name) || strings.HasPrefix(name, "pg_"):
 			errs = append(errs, field.Invalid(path.Child(child), name, "is reserved; choose another name"))

@@ -13,6 +13,7 @@ import (
 // The grammar is at https://www.postgresql.org/docs/current/config-setting.html.
 var (
 	quantity = regexp.MustCompile(`^\s*([-+]?(?:0[xX][0-9a-fA-F]+|[0-9.]+(?:[eE][-+]?[0-9]+)?))\s*([a-zA-Z]*)\s*$`)
+	prefixed = regexp.MustCompile(`^[-+]?0([xX].*|[0-9]+)$`) // Hexadecimal or octal, as in C.
 	memory   = map[string]float64{"B": 1, "kB": 1 << 10, "MB": 1 << 20, "GB": 1 << 30, "TB": 1 << 40}
 	duration = map[string]float64{"us": 1e-3, "ms": 1, "s": 1e3, "min": 60e3, "h": 3600e3, "d": 86400e3}
 	booleans = map[string]string{"on": "on", "true": "on", "yes": "on", "1": "on", "off": "off", "false": "off", "no": "off", "0": "off"}
@@ -46,8 +47,9 @@ func (p Parameter) Number(value string) (float64, error) {
 		return 0, errors.New("must be a number" + hint)
 	}
 	number, err := strconv.ParseFloat(parts[1], 64)
-	if whole, wholeErr := strconv.ParseInt(parts[1], 0, 64); wholeErr == nil && p.Type == "integer" {
-		number, err = float64(whole), nil // As in C, a prefix makes it octal or hexadecimal.
+	if p.Type == "integer" && prefixed.MatchString(parts[1]) {
+		whole, wholeErr := strconv.ParseInt(parts[1], 0, 64)
+		number, err = float64(whole), wholeErr
 	}
 	if err != nil {
 		return 0, errors.New("must be a number" + hint)
