@@ -170,7 +170,7 @@ type BackupOutcome struct {
 // FinishBackup records the outcome once the backup's pods are gone, so that a Backup that has ended needs nothing.
 func (a *Activities) FinishBackup(ctx context.Context, in BackupOutcome) error {
 	err := a.wait(ctx, waiting{Wait: k8s.Wait{Sources: clusterSources(in.Cluster)}}, func(ctx context.Context) error {
-		return a.Kube.Sweep(ctx, k8s.Sweep{Kinds: jobKinds(), Selector: k8s.Labelled(in.Cluster.Namespace, in.Cluster.Work(string(in.Request.UID)))})
+		return a.removeJobs(ctx, in.Cluster, in.Cluster.Work(string(in.Request.UID)))
 	})
 	if err != nil {
 		return err

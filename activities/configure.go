@@ -48,28 +48,22 @@ func refreshKeys(ctx context.Context, store secrets.Store, e engine.Engine, blue
 
 func (s *step) putUsers(ctx context.Context) error { return s.db.PutUsers(ctx, s.target.Spec) }
 
-// prune removes the objects that the target does not have. It leaves volumes, which may hold backups.
+// prune removes the objects that the target does not have. It leaves bound volumes, which may hold backups.
 func (s *step) prune(ctx context.Context) error {
-	needed := []string{k8s.Describe(&corev1.ConfigMap{ObjectMeta: s.Cluster.Meta(s.Cluster.Record())})}
-	for _, object := range s.target.All() {
-		needed = append(needed, k8s.Describe(object))
-	}
-	for _, name := range secrets.Names(s.target.Blueprint, s.engine.Logins(s.target.Blueprint)) {
-		needed = append(needed, k8s.Describe(&corev1.Secret{ObjectMeta: s.Cluster.Meta(name)}))
-	}
+	needed := k8s.DescribeAll(engine.Made(s.engine, s.target))
 	for _, pod := range s.live.Pods { // A pod that a new StatefulSet adopted keeps its old DNS name until it restarts.
 		needed = append(needed, k8s.Describe(&corev1.Service{ObjectMeta: s.Cluster.Meta(pod.Spec.Subdomain)}))
 	}
-	spare := func(object client.Object) bool { return slices.Contains(needed, k8s.Describe(object)) }
+	spare := func(object client.Object) bool { return slices.Contains(needed, k8s.Describe(object)) || bound(object) }
 	if s.target.RepositoryHost == nil {
 		if err := s.stop(ctx, s.Cluster.Component(names.ComponentRepository), nil); err != nil {
 			return err
 		}
 	}
-	if err := s.sweep(ctx, s.Cluster.Work(prepareWork), nil, jobKinds()...); err != nil {
+	if err := s.removeJobs(ctx, s.Cluster, s.Cluster.Work(prepareWork)); err != nil {
 		return err
 	}
-	return s.sweep(ctx, s.Cluster.Labels(), spare, append(engine.ObjectKinds(), &corev1.SecretList{})...)
+	return s.sweep(ctx, s.Cluster.Labels(), spare, append(engine.ObjectKinds(), &corev1.SecretList{}, &corev1.PersistentVolumeClaimList{})...)
 }
 
 // stop removes StatefulSets and waits until their pods are gone.

@@ -1,12 +1,14 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
@@ -23,8 +25,17 @@ const (
 	prepareWork = "prepare"
 )
 
-func jobKinds() []client.ObjectList {
-	return []client.ObjectList{&batchv1.JobList{}, &corev1.PodList{}}
+// removeJobs waits until the Jobs' pods are gone. It gives up on one whose node has gone silent: a Job has no data of
+// its own, and a backup that never finishes is not listed in its repository.
+func (a *Activities) removeJobs(ctx context.Context, cluster names.Cluster, selector labels.Set) error {
+	jobs := k8s.Sweep{Kinds: []client.ObjectList{&batchv1.JobList{}, &corev1.PodList{}}, Selector: k8s.Labelled(cluster.Namespace, selector)}
+	err := a.Kube.Sweep(ctx, jobs)
+	if isPending(err) {
+		jobs.Spare = func(object client.Object) bool { return !k8s.Overdue(object) }
+		jobs.Options = []client.DeleteOption{client.GracePeriodSeconds(0)}
+		return cmp.Or(a.Kube.Sweep(ctx, jobs), err)
+	}
+	return err
 }
 
 // job is work that a pod does against the primary.

@@ -77,7 +77,7 @@ func (s *step) settleBackups(ctx context.Context) error {
 		return err
 	}
 	if len(open) == 0 {
-		return s.sweep(ctx, s.Cluster.Component(names.ComponentJob), nil, jobKinds()...)
+		return s.removeJobs(ctx, s.Cluster, s.Cluster.Component(names.ComponentJob))
 	}
 	deadline := s.resource.DeletionTimestamp.Add(time.Duration(s.resource.Spec.WithDefaults().Deletion.BackupDeadlineSeconds) * time.Second)
 	if s.resource.DeleteOptions().RunningBackups == v1alpha1.WaitForBackups && time.Now().Before(deadline) {

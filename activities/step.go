@@ -116,7 +116,7 @@ func (s *step) waiting(ctx context.Context) waiting {
 	case op.Type == v1alpha1.OperationTeardown:
 		w.Patience = 0 // There is nothing to go back to. It says what it waits for, and goes on once that is mended.
 	case op.Type != v1alpha1.OperationProvision:
-		w.failFast = !s.Undoing && !op.Irreversible && s.Kind != plan.Verify
+		w.failFast = !s.Undoing && !op.Irreversible
 	}
 	return w
 }

@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/internal/engine"
@@ -66,7 +67,7 @@ func (s *step) stopStandbys(ctx context.Context) error {
 
 // stopMembers keeps the repository host until the primary, which archives as it shuts down, is gone.
 func (s *step) stopMembers(ctx context.Context) error {
-	if err := s.sweep(ctx, s.Cluster.Component(names.ComponentJob), nil, jobKinds()...); err != nil {
+	if err := s.removeJobs(ctx, s.Cluster, s.Cluster.Component(names.ComponentJob)); err != nil {
 		return err
 	}
 	if err := s.stop(ctx, s.Cluster.Component(names.ComponentInstance), nil); err != nil {
@@ -75,11 +76,12 @@ func (s *step) stopMembers(ctx context.Context) error {
 	return s.stop(ctx, s.Cluster.Labels(), nil)
 }
 
-// killMembers does not wait for a clean shutdown of data that is about to be destroyed. The pods go first, since the
-// garbage collector would give them their whole grace period.
+// killMembers does not wait for a clean shutdown of data that is about to be destroyed. Without its rights an
+// instance does not linger to hand over. Pods go before their owners, or the garbage collector would give them their
+// whole grace period.
 func (s *step) killMembers(ctx context.Context) error {
 	return s.Kube.Sweep(ctx, k8s.Sweep{
-		Kinds:    []client.ObjectList{&corev1.PodList{}, &appsv1.StatefulSetList{}},
+		Kinds:    []client.ObjectList{&rbacv1.RoleBindingList{}, &corev1.PodList{}, &appsv1.StatefulSetList{}},
 		Selector: k8s.Labelled(s.Cluster.Namespace, s.Cluster.Labels()),
 		Options:  []client.DeleteOption{client.GracePeriodSeconds(1)},
 	})

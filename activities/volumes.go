@@ -57,16 +57,20 @@ func (s *step) unmarkPrimary(ctx context.Context) error {
 	return nil
 }
 
+// bound reports whether an object is a claim that has a volume.
+func bound(object client.Object) bool {
+	claim, ok := object.(*corev1.PersistentVolumeClaim)
+	return ok && claim.Spec.VolumeName != ""
+}
+
 // discardUnused removes the claims that never bound, and all that a provision made if it never got as far as a primary.
 func (s *step) discardUnused(ctx context.Context) error {
 	neverServed := s.live.Applied == nil && s.target != nil && !s.live.Inherited && s.live.LastPrimary() == nil
 	needed := func(object client.Object) bool {
-		if claim, ok := object.(*corev1.PersistentVolumeClaim); ok && claim.Spec.VolumeName == "" {
-			return false
-		}
 		return !neverServed || object.GetLabels()[names.LabelEpoch] != s.target.Epoch
 	}
-	if err := s.sweep(ctx, s.Cluster.Labels(), needed, &corev1.PersistentVolumeClaimList{}); err != nil {
+	neededClaim := func(claim client.Object) bool { return bound(claim) && needed(claim) }
+	if err := s.sweep(ctx, s.Cluster.Labels(), neededClaim, &corev1.PersistentVolumeClaimList{}); err != nil {
 		return err
 	}
 	return s.sweep(ctx, s.Cluster.Labels(), needed, &corev1.SecretList{})

@@ -114,6 +114,7 @@ func TestABadChangeHurtsOneStandbyAndIsUndone(t *testing.T) {
 	for cause, spoil := range map[string]func(){
 		"ImagePullBackOff":               func() { s.spec.Image = image + "-missing" },
 		`could not access file "absent"`: func() { s.spec.Postgres.Preload = []string{"absent"} },
+		"pg_hba.conf rejects connection": func() { s.spec.Postgres.HBA = []string{"host all app all reject"} },
 		"rejects a pg_hba rule":          func() { s.spec.Postgres.HBA = []string{"hostssl all all all guesswork"} },
 	} {
 		before := s.pods()

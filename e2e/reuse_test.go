@@ -36,7 +36,14 @@ func TestRetainedDataComesBackWholeAlthoughAStandbyLagged(t *testing.T) {
 
 	s.spec.Postgres.Initdb.Encoding = "LATIN1"
 	_, err := s.client.Apply(s.ctx, s.manifest())
-	require.ErrorContains(t, err, "holds postgres 17, encoding UTF8")
+	require.ErrorContains(t, err, `holds postgres 17, database "app", owner "app", encoding UTF8`)
+	mistake := s.manifest() // As kubectl would apply and delete it.
+	mistake.Spec.Deletion.Policy = v1alpha1.Purge
+	require.NoError(t, s.kube.Create(s.ctx, mistake))
+	s.ends(mistake.Request(), v1alpha1.Refused)
+	s.succeeds(s.delete(retain))
+	require.Len(t, s.live().Data(), 3, "a cluster that was refused purges nothing")
+
 	s.spec.Postgres.Initdb.Encoding = ""
 	s.succeeds(s.apply())
 	assert.Equal(t, primary, s.live().Primary())
@@ -65,7 +72,7 @@ func TestANameWhoseVolumesWereLostDoesNotStartEmptyUnasked(t *testing.T) {
 		}))
 	})
 
-	assert.Regexp(t, "left backups in bucket backups.*restore.*spec.startAfreshAfter: "+old, s.ends(s.apply(), v1alpha1.Refused))
+	assert.Regexp(t, "left backups in bucket backups.*restore.*spec.startAfreshAfter: "+old, s.ends(s.apply(), v1alpha1.Undone))
 	assert.False(t, s.ready())
 	assert.Empty(t, s.live().Claims)
 

@@ -77,6 +77,15 @@ func Describe(object client.Object) string {
 	return kinds[0].Kind + " " + object.GetName()
 }
 
+// DescribeAll describes each object.
+func DescribeAll(objects []client.Object) []string {
+	described := make([]string, len(objects))
+	for i, object := range objects {
+		described[i] = Describe(object)
+	}
+	return described
+}
+
 // Logs returns the last lines of a container's log.
 func (c *Client) Logs(ctx context.Context, pod *corev1.Pod, container string, lines int64) ([]byte, error) {
 	log, err := c.core.Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{Container: container, TailLines: &lines}).DoRaw(ctx)

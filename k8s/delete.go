@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -70,9 +72,23 @@ func (c *Client) sweep(ctx context.Context, sweep Sweep) error {
 	return left
 }
 
+// Overdue reports whether an object has outlived its grace period by more than a working node needs.
+func Overdue(object client.Object) bool {
+	deadline := object.GetDeletionTimestamp()
+	return deadline != nil && time.Since(deadline.Time) > 30*time.Second
+}
+
 func going(object client.Object) *Pending {
 	if finalizers := object.GetFinalizers(); len(finalizers) > 0 {
 		return Waiting("%s is still there, held by %v", Describe(object), finalizers)
+	}
+	pod, isPod := object.(*corev1.Pod)
+	switch {
+	case isPod && Overdue(pod):
+		return Waiting("node %s has not confirmed that pod %s stopped. If the node is off for good: kubectl delete pod %s -n %s --force",
+			pod.Spec.NodeName, pod.Name, pod.Name, pod.Namespace)
+	case isPod:
+		return Waiting("pod %s is stopping on node %s", pod.Name, pod.Spec.NodeName)
 	}
 	return Waiting("%s is still there", Describe(object))
 }

@@ -57,7 +57,7 @@ func podOf(set client.ObjectKey) client.ObjectKey {
 // Obstacle returns a *Pending that says why the pod's containers have not started or keep stopping, or else nil.
 func (c *Client) Obstacle(ctx context.Context, pod *corev1.Pod) error {
 	if pod.DeletionTimestamp != nil {
-		return Waiting("pod %s is stopping on node %s", pod.Name, pod.Spec.NodeName)
+		return going(pod)
 	}
 	if pod.Spec.NodeName == "" {
 		return c.unscheduled(ctx, pod)

@@ -146,9 +146,15 @@ func TestAWaitGivesUpWithItsReasonUnlessThereIsProgress(t *testing.T) {
 	left := int64(6)
 	assert.NoError(t, f.Wait(t.Context(), impatient, func() error {
 		if left--; left > 0 {
-			return &k8s.Pending{Reason: "copying", Progress: left}
+			return &k8s.Pending{Reason: "copying", Progress: -left}
 		}
 		return nil
+	}))
+
+	var copied int64
+	assert.Error(t, f.Wait(t.Context(), k8s.Wait{Patience: 500 * time.Millisecond}, func() error {
+		copied++
+		return &k8s.Pending{Reason: "copying, and starting again", Progress: 1 + copied%2}
 	}))
 }
 

@@ -17,7 +17,8 @@ import (
 type Pending struct {
 	// Reason names the object and what is wrong with it.
 	Reason string
-	// Progress is a number that changes while slow work advances, such as the bytes copied.
+	// Progress is a number that rises while slow work advances, such as the bytes copied. Only a new high for the same
+	// reason counts, so work that keeps starting again makes none.
 	Progress int64
 	// Broken says that waiting is unlikely to help.
 	Broken bool
@@ -73,7 +74,7 @@ func (c *Client) Wait(ctx context.Context, w Wait, check func() error) error {
 	defer stop()
 	var (
 		changed  <-chan struct{}
-		progress int64
+		highs    = map[string]int64{}
 		advanced = time.Now()
 		pause    = firstCheck
 	)
@@ -83,8 +84,8 @@ func (c *Client) Wait(ctx context.Context, w Wait, check func() error) error {
 		if !ok {
 			return err
 		}
-		if pending.Progress != 0 && pending.Progress != progress {
-			progress, advanced = pending.Progress, time.Now()
+		if high, seen := highs[pending.Reason]; pending.Progress != 0 && (!seen || pending.Progress > high) {
+			highs[pending.Reason], advanced = pending.Progress, time.Now()
 		}
 		if w.Patience > 0 && time.Since(advanced) > w.Patience {
 			return fault.Final("gave up after %s without progress: %s", w.Patience, pending.Reason)

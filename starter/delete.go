@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -49,5 +50,11 @@ func (c *Client) Delete(ctx context.Context, namespace, name string, options v1a
 	if err != nil {
 		return request, err
 	}
-	return request, c.kube.Remove(ctx, cluster)
+	// Once the options are saved, Ctrl-C must not leave them behind for a later delete.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	defer cancel()
+	if err := c.kube.Remove(ctx, cluster); err != nil {
+		return request, errors.Join(err, c.kube.Annotate(ctx, cluster, v1alpha1.AnnotationDeletion, ""))
+	}
+	return request, nil
 }

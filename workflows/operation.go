@@ -17,6 +17,8 @@ type operation struct {
 	activities.Turn
 	ctx     workflow.Context
 	cluster names.Cluster
+	// retries is attempting or insisting.
+	retries func(ctx workflow.Context, summary string) workflow.Context
 	// undo is set while a failure can be undone.
 	undo    func(*operation) error
 	undoing bool
@@ -29,7 +31,7 @@ type operation struct {
 // operate serves a request that changes a cluster: it takes the turn, runs the body, undoes it if it fails, and records the outcome.
 func operate(ctx workflow.Context, in Input, body func(*operation) error) error {
 	return once(ctx, in, func(ctx workflow.Context, request v1alpha1.Request) error {
-		op := &operation{ctx: ctx, cluster: names.Cluster{Namespace: request.Namespace, Name: request.Name}}
+		op := &operation{ctx: ctx, retries: attempting, cluster: names.Cluster{Namespace: request.Namespace, Name: request.Name}}
 		taking := insisting(ctx, "Take the cluster's turn")
 		err := workflow.ExecuteActivity(taking, act.TakeTurn, request).Get(taking, &op.Turn)
 		if err == nil {
@@ -75,7 +77,7 @@ func (op *operation) execute(step plan.Step, result *[]plan.Step) error {
 		step.Summary = v1alpha1.UndoPrefix + step.Summary
 	}
 	in := activities.StepInput{Cluster: op.cluster, Step: step, Undoing: op.undoing}
-	future := workflow.ExecuteActivity(attempting(op.ctx, step.Summary), string(step.Kind), in)
+	future := workflow.ExecuteActivity(op.retries(op.ctx, step.Summary), string(step.Kind), in)
 	if result == nil {
 		return future.Get(op.ctx, nil)
 	}

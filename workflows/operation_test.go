@@ -202,10 +202,10 @@ func TestUnfinishedProvisionIsDismantledFirst(t *testing.T) {
 		return s
 	}
 	t.Run("and then provisioned", func(t *testing.T) { unfinished().expect(t, succeeded, retainCalls, c.all()) })
-	t.Run("and not again if the spec is refused", func(t *testing.T) {
+	t.Run("and a refusal then does not claim that nothing changed", func(t *testing.T) {
 		s := unfinished()
 		s.answers["Plan"] = finalError("no such class")
-		s.expect(t, finish{Result: v1alpha1.Refused, Message: "no such class"}, retainCalls, []string{"Plan"})
+		s.expect(t, c.undone(v1alpha1.Undone, "no such class"), retainCalls, []string{"Plan"}, c.undo)
 	})
 	t.Run("to the end if that is cancelled", func(t *testing.T) {
 		s := unfinished()

@@ -19,7 +19,6 @@ func applySpec(op *operation) error {
 		if err := abandon(op); err != nil {
 			return err
 		}
-		op.Unfinished = false
 	}
 	return op.converge()
 }

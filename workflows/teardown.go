@@ -11,7 +11,7 @@ import (
 // Its spec may have the fields of v1alpha1.DeleteOptions.
 func Teardown(ctx workflow.Context, in Input) error {
 	return operate(ctx, in, func(op *operation) error {
-		op.onlyForward()
+		op.retries = insisting // There is nothing to go back to.
 		steps := []plan.Step{{Kind: plan.SettleBackups, Summary: "Settle running backups"}}
 		if op.Deletion.Policy == v1alpha1.Purge {
 			return op.run(append(steps, plan.Purge()...)...)

@@ -40,7 +40,7 @@ func attempting(ctx workflow.Context, summary string) workflow.Context {
 	})
 }
 
-// insisting runs an activity that keeps the record, and so can neither be cancelled nor give up.
+// insisting runs an activity that can neither be cancelled nor give up.
 func insisting(ctx workflow.Context, summary string) workflow.Context {
 	ctx = attempting(uncancellable(ctx), summary)
 	policy := *workflow.GetActivityOptions(ctx).RetryPolicy

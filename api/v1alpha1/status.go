@@ -37,6 +37,9 @@ type ClusterStatus struct {
 	// The last outcomes, newest first.
 	// +optional
 	History []Outcome `json:"history,omitempty"`
+	// The options that came with the delete in progress.
+	// +optional
+	Deletion DeleteOptions `json:"deletion,omitzero"`
 	// The Backups that a teardown must settle. The first runs and the others wait.
 	// +optional
 	Backups []string `json:"backups,omitempty"`

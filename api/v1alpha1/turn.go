@@ -36,6 +36,7 @@ func (c *DatabaseCluster) setReady(status metav1.ConditionStatus, reason, messag
 // Begin gives the turn to a run.
 func (c *DatabaseCluster) Begin(run Run) {
 	c.Status.Operation, c.Status.ObservedGeneration = &Operation{Run: run}, c.Generation
+	c.Status.Deletion = c.DeleteOverride()
 	if run.Action == 0 {
 		meta.RemoveStatusCondition(&c.Status.Conditions, ConditionStalled)
 	}

@@ -200,6 +200,7 @@ func (in *ClusterStatus) DeepCopyInto(out *ClusterStatus) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	out.Deletion = in.Deletion
 	if in.Backups != nil {
 		in, out := &in.Backups, &out.Backups
 		*out = make([]string, len(*in))

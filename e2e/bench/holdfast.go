@@ -4,8 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
+	"log"
 	"os/exec"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -17,6 +20,8 @@ import (
 	"github.com/holdfast-db/holdfast/k8s"
 	"github.com/holdfast-db/holdfast/starter"
 )
+
+var showSteps = flag.Bool("steps", false, "show when each of Holdfast's steps begins")
 
 // holdfast is a cluster with every default, driven by the Go client. An operation is complete when it says that it has succeeded.
 type holdfast struct {
@@ -48,7 +53,12 @@ func (h holdfast) follow(ctx context.Context) func(v1alpha1.Request, error) erro
 		if err != nil {
 			return err
 		}
-		outcome, err := h.client.Follow(ctx, request, nil)
+		began := time.Now()
+		outcome, err := h.client.Follow(ctx, request, func(progress v1alpha1.Progress) {
+			if *showSteps {
+				log.Printf("%15.1f s  %s", time.Since(began).Seconds(), progress.Text())
+			}
+		})
 		if err == nil && outcome.Result != v1alpha1.Succeeded {
 			return fmt.Errorf("%s: %s: %s", request.Type, outcome.Result, outcome.Message)
 		}

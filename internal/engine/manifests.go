@@ -100,6 +100,26 @@ func (m *Manifests) All() []client.Object {
 	return all
 }
 
+// Made lists every object that comes of the manifests, by Holdfast's doing or Kubernetes'. The others have only their names.
+func Made(e Engine, m *Manifests) []client.Object {
+	c := m.Cluster
+	objects := append(m.All(), &corev1.ConfigMap{ObjectMeta: c.Meta(c.Record())})
+	secrets := []string{c.CASecret(), c.TLSSecret(), c.KeysSecret()}
+	for _, login := range e.Logins(m.Blueprint) {
+		secrets = append(secrets, login.Secret)
+	}
+	for _, name := range secrets {
+		objects = append(objects, &corev1.Secret{ObjectMeta: c.Meta(name)})
+	}
+	for _, member := range m.Members() {
+		objects = append(objects, &corev1.Pod{ObjectMeta: c.Meta(names.Pod(member.Set.Name))})
+		for _, template := range member.Set.Spec.VolumeClaimTemplates {
+			objects = append(objects, &corev1.PersistentVolumeClaim{ObjectMeta: c.Meta(names.Claim(template.Name, member.Set.Name))})
+		}
+	}
+	return objects
+}
+
 // Limits are the settings that a standby cannot have lower than its primary, so that they fall on the primary first.
 type Limits map[string]int64
 

@@ -3,7 +3,9 @@ package engine
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -24,7 +26,7 @@ func (b Blueprint) overlay(base corev1.PodTemplateSpec) (corev1.PodTemplateSpec,
 	}
 	merged, err := merge(base, b.Spec.PodTemplate.Raw)
 	if err == nil {
-		err = intact(base, merged)
+		err = errors.Join(intact(base, merged), mountsIntact(base.Spec, merged.Spec), confinedPod(b.Cluster, merged))
 	}
 	if err != nil {
 		return base, fault.Final("spec.podTemplate: %w", err)
@@ -49,9 +51,31 @@ func intact(base, merged corev1.PodTemplateSpec) error {
 	if !maps.Equal(ours(base), ours(merged)) {
 		return errors.New("labels and annotations that start with " + names.Prefix + " are Holdfast's to set")
 	}
-	was, now := database(base), database(merged)
+	was, now := container(base.Spec, names.DatabaseContainer), container(merged.Spec, names.DatabaseContainer)
 	if now.Image != was.Image || !slices.Equal(now.Args, was.Args) || now.Command != nil || !equality.Semantic.DeepEqual(now.Resources, was.Resources) {
 		return errors.New(`must leave the image, command and resources of container "database": set spec.image or spec.resources`)
+	}
+	return nil
+}
+
+// mountsIntact keeps the data, and all else that Holdfast mounts, where it is.
+func mountsIntact(base, merged corev1.PodSpec) error {
+	for _, volume := range merged.Volumes {
+		i := slices.IndexFunc(base.Volumes, func(v corev1.Volume) bool { return v.Name == volume.Name })
+		if volume.Name == names.DataVolume || i >= 0 && !equality.Semantic.DeepEqual(volume, base.Volumes[i]) {
+			return fmt.Errorf("the volume name %q is taken; choose another", volume.Name)
+		}
+	}
+	for _, was := range base.Containers {
+		now := container(merged, was.Name)
+		for _, own := range was.VolumeMounts {
+			elsewhere := func(m corev1.VolumeMount) bool {
+				return !strings.HasPrefix(path.Join("/", m.MountPath)+"/", own.MountPath+"/")
+			}
+			if there := slices.DeleteFunc(slices.Clone(now.VolumeMounts), elsewhere); len(there) != 1 || !equality.Semantic.DeepEqual(there[0], own) {
+				return fmt.Errorf("container %q needs %s as it is; mount at another path", was.Name, own.MountPath)
+			}
+		}
 	}
 	return nil
 }
@@ -62,9 +86,9 @@ func ours(template corev1.PodTemplateSpec) labels.Set {
 	return all
 }
 
-func database(template corev1.PodTemplateSpec) corev1.Container {
-	for _, container := range template.Spec.Containers {
-		if container.Name == names.DatabaseContainer {
+func container(pod corev1.PodSpec, name string) corev1.Container {
+	for _, container := range pod.Containers {
+		if container.Name == name {
 			return container
 		}
 	}

@@ -48,6 +48,6 @@ func (o *Objects) Grant(cluster names.Cluster, meta metav1.ObjectMeta, rules ...
 	o.Bindings = append(o.Bindings, &rbacv1.RoleBinding{
 		ObjectMeta: meta,
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: meta.Name},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: cluster.Account(), Namespace: cluster.Namespace}},
+		Subjects:   account(cluster),
 	})
 }

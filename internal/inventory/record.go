@@ -51,12 +51,17 @@ func ReadRecord(ctx context.Context, kube *k8s.Client, cluster names.Cluster) (*
 	if err == nil {
 		err = json.NewDecoder(unzipped).Decode(record)
 	}
-	if err != nil {
-		return nil, fault.Final("ConfigMap %s is damaged; delete it, and apply the spec again: %w", cluster.Record(), err)
+	for _, manifests := range []**engine.Manifests{&record.Applied, &record.Target} {
+		switch m := *manifests; {
+		case err != nil || m == nil:
+		case m.Cluster != cluster: // A backup tool has restored it into another namespace.
+			*manifests = nil
+		default:
+			err = m.Confined(cluster)
+		}
 	}
-	// A record that a backup tool restored into another namespace must not lead to the original's objects.
-	if current := record.Current(); current != nil && current.Cluster != cluster {
-		record.Applied, record.Target = nil, nil
+	if err != nil {
+		return nil, fault.Final("ConfigMap %s is damaged (%w); delete it, and apply the spec again", cluster.Record(), err)
 	}
 	return record, nil
 }

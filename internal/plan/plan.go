@@ -65,10 +65,7 @@ func Provision(goal Goal) []Step {
 func Upgrade(goal Goal) []Step {
 	p := planner{Goal: goal}
 	p.configure()
-	if host := p.Target.RepositoryHost; host != nil {
-		p.roll(host.Set.Name)
-	}
-	p.rollInstances()
+	p.rollMembers()
 	p.conclude()
 	return p.steps
 }
@@ -112,7 +109,7 @@ func (p *planner) conclude() {
 	}
 	var growing []string
 	for _, volume := range Volumes(p.Target, p.Live) {
-		if volume.Change() > 0 {
+		if volume.Short() {
 			growing = append(growing, fmt.Sprintf("%s to %s", volume.Live.Name, volume.Size()))
 		}
 	}

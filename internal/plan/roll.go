@@ -10,8 +10,8 @@ import (
 	"github.com/holdfast-db/holdfast/k8s"
 )
 
-// rollInstances changes the standbys one at a time, so that the first is a canary, and the primary last.
-func (p *planner) rollInstances() {
+// rollMembers changes the standbys one at a time, so that the first is a canary, and the primary last.
+func (p *planner) rollMembers() {
 	primary := p.Live.Primary()
 	var down, up, added []string
 	for _, name := range without(p.Target.InstanceNames, primary) {
@@ -37,6 +37,9 @@ func (p *planner) rollInstances() {
 	}
 	p.start(added)
 	p.await(added...)
+	if host := p.Target.RepositoryHost; host != nil { // Only the primary archives.
+		p.roll(host.Set.Name)
+	}
 	if primary != "" {
 		p.rollPrimary(primary)
 	}

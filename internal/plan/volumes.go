@@ -36,3 +36,8 @@ func (v Volume) Change() int {
 	}
 	return v.Size().Cmp(*v.Live.Spec.Resources.Requests.Storage())
 }
+
+// Short reports whether the volume has less than is asked for, even if its claim already asks for enough.
+func (v Volume) Short() bool {
+	return v.Change() > 0 || v.Live != nil && v.Live.Status.Capacity != nil && v.Live.Status.Capacity.Storage().Cmp(*v.Size()) < 0
+}

@@ -66,7 +66,8 @@ func initdb(options v1alpha1.Initdb) []string {
 // format is the value of names.AnnotationFormat. Retained volumes are compared with it, so its wording is fixed.
 func format(spec *v1alpha1.ClusterSpec) string {
 	options := spec.Postgres.Initdb
-	text := fmt.Sprintf("postgres %s, encoding %s, locale %s", spec.Version, options.Encoding, options.Locale)
+	text := fmt.Sprintf("postgres %s, database %q, owner %q, encoding %s, locale %s",
+		spec.Version, options.Database, options.Owner, options.Encoding, options.Locale)
 	if options.ICULocale != "" {
 		text += ", icuLocale " + options.ICULocale
 	}

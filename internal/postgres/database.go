@@ -24,9 +24,8 @@ type database struct {
 	tls      *tls.Config
 	sessions map[types.UID]*pgx.Conn
 	// nudged is when something that happens in its own time was last hurried, and how often it has been.
-	nudged   time.Time
-	nudges   int
-	leastLag int64
+	nudged time.Time
+	nudges int
 }
 
 // Open implements engine.Engine.
@@ -76,6 +75,14 @@ func (d *database) api(ctx context.Context, pod *corev1.Pod) (api patroni.API, e
 	return patroni.API{Pod: pod, TLS: d.tls}, err
 }
 
+func connection(host string, trust *tls.Config) (*pgx.ConnConfig, error) {
+	config, err := pgx.ParseConfig("sslmode=require connect_timeout=2")
+	if err == nil {
+		config.Host, config.Port, config.TLSConfig = host, Port, trust
+	}
+	return config, err
+}
+
 // session is the admin's connection to a pod. It is immune to the users' settings, and keeps its statements out of logs.
 func (d *database) session(ctx context.Context, pod *corev1.Pod) (*pgx.Conn, error) {
 	if session := d.sessions[pod.UID]; session != nil && !session.IsClosed() {
@@ -85,11 +92,11 @@ func (d *database) session(ctx context.Context, pod *corev1.Pod) (*pgx.Conn, err
 	if err != nil {
 		return nil, err
 	}
-	config, err := pgx.ParseConfig("sslmode=require connect_timeout=3 dbname=postgres user=" + admin)
+	config, err := connection(pod.Status.PodIP, api.TLS)
 	if err != nil {
 		return nil, err
 	}
-	config.Host, config.Port, config.TLSConfig = pod.Status.PodIP, Port, api.TLS
+	config.User, config.Database = admin, "postgres"
 	config.RuntimeParams = map[string]string{
 		"application_name": "holdfast", "search_path": "pg_catalog", "client_encoding": "UTF8", "standard_conforming_strings": "on",
 		"statement_timeout": "0", "lock_timeout": "0", "idle_session_timeout": "0", "default_transaction_read_only": "off",

@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 
@@ -80,7 +81,7 @@ func (d *database) complaint(ctx context.Context, pod *corev1.Pod) string {
 func (d *database) cloning(ctx context.Context, pod *corev1.Pod) error {
 	return d.withPrimary(ctx, func(session *pgx.Conn) error {
 		var copied int64
-		err := session.QueryRow(ctx, `SELECT coalesce(sum(backup_streamed), 0) FROM pg_stat_progress_basebackup`).Scan(&copied)
+		err := session.QueryRow(ctx, `SELECT coalesce(min(backup_streamed), 0) FROM pg_stat_progress_basebackup`).Scan(&copied)
 		if err != nil {
 			return err
 		}
@@ -109,6 +110,12 @@ func (d *database) configured(ctx context.Context, pod *corev1.Pod) error {
 			return cmp.Or(d.reload(ctx, pod), error(k8s.Waiting("PostgreSQL in pod %s has not loaded its new configuration yet", pod.Name)))
 		case trouble != "":
 			return k8s.Broken("PostgreSQL in pod %s rejects %s", pod.Name, trouble)
+		case d.nudges == 0:
+			return nil
+		}
+		// New rules must not lock the application out. Any other trouble with its login is for PutUsers to mend.
+		if pending, ok := errors.AsType[*k8s.Pending](d.asApplication(ctx, pod.Status.PodIP, `SELECT`)); ok && pending.Broken {
+			return pending
 		}
 		return nil
 	})
@@ -154,7 +161,7 @@ func (d *database) caughtUp(ctx context.Context, standby, primary *corev1.Pod, e
 		case err != nil:
 			return err
 		case lag > maxLag:
-			return &k8s.Pending{Reason: "pod " + standby.Name + " is catching up with the primary", Progress: d.closest(lag)}
+			return &k8s.Pending{Reason: "pod " + standby.Name + " is catching up with the primary", Progress: -lag}
 		case !streaming:
 			return k8s.Waiting("pod %s is not streaming from the primary yet%s", standby.Name, d.complaint(ctx, standby))
 		case !votes || election.LastLeader != primary.Name || !slices.Contains(election.Voters, standby.Name):
@@ -162,10 +169,4 @@ func (d *database) caughtUp(ctx context.Context, standby, primary *corev1.Pod, e
 		}
 		return nil
 	})
-}
-
-// closest is the least lag seen. Only a new low is progress: a standby that falls ever further behind makes none.
-func (d *database) closest(lag int64) int64 {
-	d.leastLag = min(cmp.Or(d.leastLag, lag), lag)
-	return d.leastLag
 }

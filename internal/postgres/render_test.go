@@ -105,7 +105,7 @@ volumeClaimTemplates:
 - metadata:
     name: data
     labels: {holdfast.dev/epoch: e1}
-    annotations: {holdfast.dev/format: "postgres 17, encoding UTF8, locale C.UTF-8"}
+    annotations: {holdfast.dev/format: 'postgres 17, database "app", owner "app", encoding UTF8, locale C.UTF-8'}
   spec: {accessModes: [ReadWriteOnce], storageClassName: fast, resources: {requests: {storage: 1Gi}}}
   status: {}
 `, set.Spec)

@@ -8,16 +8,12 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/text/secure/precis"
-	"k8s.io/client-go/util/cert"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/engine"
-	"github.com/holdfast-db/holdfast/internal/fault"
-	"github.com/holdfast-db/holdfast/k8s"
 )
 
 func (d *database) PutUsers(ctx context.Context, spec *v1alpha1.ClusterSpec) error {
@@ -71,30 +67,4 @@ func (d *database) verifier(ctx context.Context, secret string) (*string, error)
 	}
 	stored, encode := sha256.Sum256(key("Client Key")), base64.StdEncoding.EncodeToString
 	return new(fmt.Sprintf("SCRAM-SHA-256$%d:%s$%s:%s", iterations, encode(salt), encode(stored[:]), encode(key("Server Key")))), err
-}
-
-func (d *database) Login(ctx context.Context) error {
-	login, err := d.Read(ctx, d.Cluster.AppSecret())
-	if err != nil {
-		return err
-	}
-	uri := strings.Replace(string(login[engine.KeyURI]), "sslmode=require", "sslmode=verify-full&connect_timeout=2", 1)
-	config, err := pgx.ParseConfig(uri)
-	if err != nil {
-		return fault.Final("key %s of Secret %s is not a connection URI", engine.KeyURI, d.Cluster.AppSecret())
-	}
-	roots, err := cert.NewPoolFromBytes(login[engine.KeyAuthority])
-	if err != nil {
-		return err
-	}
-	config.TLSConfig.RootCAs = roots
-	session, err := pgx.ConnectConfig(ctx, config)
-	if err == nil {
-		defer session.Close(ctx)
-		_, err = session.Exec(ctx, `BEGIN READ WRITE; SELECT pg_catalog.pg_current_xact_id(); COMMIT`)
-	}
-	if err != nil {
-		return k8s.Waiting("the login in Secret %s does not work through Service %s: %s", d.Cluster.AppSecret(), d.Cluster.ReadWrite(), cause(err))
-	}
-	return nil
 }

@@ -198,7 +198,7 @@ func TestRetainedVolumesAreAdoptedFromTheLastPrimary(t *testing.T) {
 }
 
 func TestRetainedVolumesAreRefusedInAnotherFormatOrUnmarked(t *testing.T) {
-	requireRefusal(t, adopting(t, "version: 16", ""), "volume data-db-1-0 holds postgres 16, encoding UTF8, locale C.UTF-8, and the spec asks for postgres 17")
+	requireRefusal(t, adopting(t, "version: 16", ""), `volume data-db-1-0 holds postgres 16, database "app", owner "app", encoding UTF8, locale C.UTF-8, and the spec asks for postgres 17`)
 	check := adopting(t, "", "")
 	delete(check.Live.LastPrimary().Annotations, names.AnnotationLastPrimary)
 	requireRefusal(t, check, "none is marked as its last primary's")

@@ -27,15 +27,6 @@ type Store struct {
 	Epoch string
 }
 
-// Names lists the Secrets that a blueprint needs.
-func Names(b engine.Blueprint, logins []engine.Login) []string {
-	all := []string{b.Cluster.CASecret(), b.Cluster.TLSSecret(), b.Cluster.KeysSecret()}
-	for _, login := range logins {
-		all = append(all, login.Secret)
-	}
-	return all
-}
-
 type data = map[string][]byte
 
 // put creates a Secret, or changes the one that is there. Of two that run at once, one fails and is tried again.

@@ -437,6 +437,29 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              deletion:
+                description: The options that came with the delete in progress.
+                properties:
+                  abandonBackups:
+                    description: |-
+                      AbandonBackups goes on without the repositories: running backups are cancelled, the last WAL is not archived,
+                      and a purge leaves what is in buckets.
+                    type: boolean
+                  policy:
+                    description: Retain or Purge.
+                    maxLength: 16
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be Retain or Purge
+                      rule: self.lowerAscii() in ['retain', 'purge']
+                  runningBackups:
+                    description: Wait or Cancel.
+                    maxLength: 16
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be Wait or Cancel
+                      rule: self.lowerAscii() in ['wait', 'cancel']
+                type: object
               epoch:
                 description: The line of data that the cluster serves. It is set once
                   the cluster has been provisioned.
