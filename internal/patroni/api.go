@@ -26,33 +26,43 @@ type request struct {
 	Leader         string `json:"leader,omitempty"`
 	Candidate      string `json:"candidate,omitempty"`
 	RestartPending bool   `json:"restart_pending,omitempty"`
+	// Absent is null, which asks for a setting that does not exist to be removed.
+	Absent json.RawMessage `json:"holdfast,omitempty"`
 }
 
 // Reload makes the member read its configuration file again.
-func (a API) Reload(ctx context.Context) error { return a.post(ctx, "reload", request{}) }
+func (a API) Reload(ctx context.Context) error {
+	return a.send(ctx, http.MethodPost, "reload", request{})
+}
+
+// Wake makes the member run its next check now and not after loop_wait, by a change of configuration that changes nothing.
+// A leader's check renews its lock, which wakes the other members too.
+func (a API) Wake(ctx context.Context) error {
+	return a.send(ctx, http.MethodPatch, "config", request{Absent: json.RawMessage("null")})
+}
 
 // RestartIfPending restarts the server in place, if a changed parameter needs that.
 func (a API) RestartIfPending(ctx context.Context) error {
-	return a.post(ctx, "restart", request{RestartPending: true})
+	return a.send(ctx, http.MethodPost, "restart", request{RestartPending: true})
 }
 
 // Switchover hands this member's lock to the candidate. Patroni refuses if this member does not hold it, so a repeated
 // request does not switch twice.
 func (a API) Switchover(ctx context.Context, candidate string) error {
-	return a.post(ctx, "switchover", request{Leader: a.Pod.Name, Candidate: candidate})
+	return a.send(ctx, http.MethodPost, "switchover", request{Leader: a.Pod.Name, Candidate: candidate})
 }
 
-func (a API) post(ctx context.Context, verb string, body request) error {
+func (a API) send(ctx context.Context, method, verb string, body request) error {
 	encoded, err := json.Marshal(body)
 	if err != nil {
 		return err
 	}
 	url := "https://" + net.JoinHostPort(a.Pod.Status.PodIP, strconv.Itoa(Port)) + "/" + verb
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(encoded))
+	call, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(encoded))
 	if err != nil {
 		return err
 	}
-	response, err := (&http.Transport{TLSClientConfig: a.TLS, DisableKeepAlives: true}).RoundTrip(post)
+	response, err := (&http.Transport{TLSClientConfig: a.TLS, DisableKeepAlives: true}).RoundTrip(call)
 	if err != nil {
 		return k8s.Waiting("Patroni in pod %s does not answer: %v", a.Pod.Name, err)
 	}

@@ -26,6 +26,10 @@ type database struct {
 	// nudged is when something that happens in its own time was last hurried, and how often it has been.
 	nudged time.Time
 	nudges int
+	woken  time.Time
+	wakes  int
+	// handover has Patroni's answer to the switchover in progress.
+	handover chan error
 }
 
 // Open implements engine.Engine.
@@ -47,6 +51,20 @@ func (d *database) due() bool {
 	d.nudged = time.Now()
 	d.nudges++
 	return true
+}
+
+// hurry spares a wait the seconds between Patroni's checks. It does so only at first: a long wait has another cause.
+func (d *database) hurry(ctx context.Context, leader *corev1.Pod) {
+	if d.wakes >= 20 || time.Since(d.woken) < 200*time.Millisecond {
+		return
+	}
+	d.woken = time.Now()
+	d.wakes++
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if api, err := d.api(ctx, leader); err == nil {
+		_ = api.Wake(ctx) // The next check comes anyway.
+	}
 }
 
 func (d *database) election(ctx context.Context) (patroni.Election, error) {

@@ -33,13 +33,12 @@ func (d *database) Health(ctx context.Context, member string) error {
 	if err != nil {
 		return err
 	}
-	role := names.RolePrimary
 	if primary.Name == pod.Name {
 		err = d.promoted(ctx, pod)
 	} else {
-		role, err = names.RoleReplica, d.caughtUp(ctx, pod, primary, election)
+		err = d.caughtUp(ctx, pod, primary, election)
 	}
-	if err == nil && (!k8s.PodReady(pod) || pod.Labels[names.LabelRole] != role) {
+	if err == nil && !k8s.PodReady(pod) {
 		return k8s.Waiting("pod %s is not ready yet", pod.Name)
 	}
 	return err
@@ -139,9 +138,13 @@ func (d *database) reload(ctx context.Context, pod *corev1.Pod) error {
 func (d *database) promoted(ctx context.Context, pod *corev1.Pod) error {
 	return d.withSession(ctx, pod, func(session *pgx.Conn) error {
 		var recovering bool
-		if err := session.QueryRow(ctx, `SELECT pg_is_in_recovery()`).Scan(&recovering); err != nil || !recovering {
+		if err := session.QueryRow(ctx, `SELECT pg_is_in_recovery()`).Scan(&recovering); err != nil {
 			return err
 		}
+		if !recovering && pod.Labels[names.LabelRole] == names.RolePrimary {
+			return nil
+		}
+		d.hurry(ctx, pod) // The label, which the Service follows, is set at the member's next check.
 		return k8s.Waiting("pod %s is being promoted", pod.Name)
 	})
 }
@@ -164,7 +167,9 @@ func (d *database) caughtUp(ctx context.Context, standby, primary *corev1.Pod, e
 			return &k8s.Pending{Reason: "pod " + standby.Name + " is catching up with the primary", Progress: -lag}
 		case !streaming:
 			return k8s.Waiting("pod %s is not streaming from the primary yet%s", standby.Name, d.complaint(ctx, standby))
-		case !votes || election.LastLeader != primary.Name || !slices.Contains(election.Voters, standby.Name):
+		case !votes || standby.Labels[names.LabelRole] != names.RoleReplica ||
+			election.LastLeader != primary.Name || !slices.Contains(election.Voters, standby.Name):
+			d.hurry(ctx, primary)
 			return k8s.Waiting("pod %s has not joined the synchronous set yet", standby.Name)
 		}
 		return nil

@@ -65,8 +65,10 @@ func derived(spec *v1alpha1.ClusterSpec) parameters {
 	volume := spec.Storage.Size.Value()
 	p := parameters{
 		"archive_timeout": "5min",
-		"max_wal_size":    megabytes(volume/8, 32, 16<<10),
-		"min_wal_size":    megabytes(volume/32, 32, 1<<10),
+		// A new standby often asks for its slot just before the primary has made it, and would then wait five seconds.
+		"wal_retrieve_retry_interval": "500ms",
+		"max_wal_size":                megabytes(volume/8, 32, 16<<10),
+		"min_wal_size":                megabytes(volume/32, 32, 1<<10),
 		// A standby that is away must not fill the primary's disk.
 		"max_slot_wal_keep_size": megabytes(volume/4, 64, 1<<20),
 	}

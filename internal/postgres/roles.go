@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -20,7 +21,10 @@ func (d *database) Switchover(ctx context.Context, candidates []string) error {
 		return err
 	case slices.Contains(candidates, names.Member(primary)):
 		return d.promoted(ctx, primary)
-	case election.Switching:
+	case len(d.handover) > 0:
+		err, d.handover = <-d.handover, nil
+		return cmp.Or(err, error(k8s.Waiting("pod %s is still the primary", primary.Name)))
+	case election.Switching || d.handover != nil:
 		return k8s.Waiting("pod %s is handing over", primary.Name)
 	}
 	for _, candidate := range candidates {
@@ -31,7 +35,15 @@ func (d *database) Switchover(ctx context.Context, candidates []string) error {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(api.Switchover(ctx, names.Pod(candidate)), error(k8s.Waiting("pod %s is being promoted", names.Pod(candidate))))
+		// Patroni answers up to a second after the new primary has the lock, and that one can be hurried meanwhile.
+		answer := make(chan error, 1)
+		d.handover = answer
+		go func() {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+			defer cancel()
+			answer <- api.Switchover(ctx, names.Pod(candidate))
+		}()
+		return k8s.Waiting("pod %s is handing over", primary.Name)
 	}
 	return err
 }
