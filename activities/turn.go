@@ -84,11 +84,11 @@ func (a *Activities) claim(ctx context.Context, cluster *v1alpha1.DatabaseCluste
 
 // running is false for a run that was terminated, or that Temporal has forgotten.
 func (a *Activities) running(ctx context.Context, run v1alpha1.Run) (bool, error) {
-	description, err := a.Temporal.DescribeWorkflowExecution(ctx, run.WorkflowID, run.RunID)
+	description, err := a.Temporal.DescribeWorkflow(ctx, run.WorkflowID, run.RunID)
 	if _, forgotten := errors.AsType[*serviceerror.NotFound](err); forgotten {
 		return false, nil
 	}
-	return description.GetWorkflowExecutionInfo().GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING, err
+	return err == nil && description.Status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING, err
 }
 
 // FinishInput is an operation's outcome.

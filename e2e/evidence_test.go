@@ -85,7 +85,7 @@ func (s *scene) logs(lines int64) string {
 // explain prints what a failed test needs to be understood.
 func (s *scene) explain() {
 	var text strings.Builder
-	if cluster, err := s.client.Get(s.ctx, s.Namespace, s.Cluster.Name); err == nil {
+	if cluster, err := s.client.Get(s.ctx, s.Namespace, s.Name); err == nil {
 		fmt.Fprintf(&text, "--- status\n%+v\n%+v\n", cluster.Status.Operation, cluster.Status.Conditions)
 	}
 	for _, event := range s.events() {

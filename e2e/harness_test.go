@@ -60,7 +60,7 @@ func newScene(t *testing.T, instances int32) *scene {
 		if t.Failed() {
 			s.explain()
 		}
-		if request, err := s.client.Delete(s.ctx, s.Namespace, s.Cluster.Name, v1alpha1.DeleteOptions{Policy: v1alpha1.Purge, AbandonBackups: true}); err == nil {
+		if request, err := s.client.Delete(s.ctx, s.Namespace, s.Name, v1alpha1.DeleteOptions{Policy: v1alpha1.Purge, AbandonBackups: true}); err == nil {
 			s.succeeds(request)
 		}
 		assert.NoError(t, kube.Remove(s.ctx, namespace))
@@ -87,7 +87,7 @@ func (s *scene) eventually(what string, check func(assert.TestingT)) {
 }
 
 func (s *scene) manifest() *v1alpha1.DatabaseCluster {
-	return &v1alpha1.DatabaseCluster{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Cluster.Name}, Spec: *s.spec.DeepCopy()}
+	return &v1alpha1.DatabaseCluster{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Name}, Spec: *s.spec.DeepCopy()}
 }
 
 func (s *scene) overlay(template string) {
@@ -101,7 +101,7 @@ func (s *scene) apply() v1alpha1.Request {
 
 func (s *scene) delete(options v1alpha1.DeleteOptions) v1alpha1.Request {
 	s.Helper()
-	return must(s.client.Delete(s.ctx, s.Namespace, s.Cluster.Name, options))(s)
+	return must(s.client.Delete(s.ctx, s.Namespace, s.Name, options))(s)
 }
 
 // ends waits for a request's outcome, and returns its message.
@@ -121,7 +121,7 @@ func (s *scene) succeeds(request v1alpha1.Request) {
 
 func (s *scene) resource() *v1alpha1.DatabaseCluster {
 	s.Helper()
-	return must(s.client.Get(s.ctx, s.Namespace, s.Cluster.Name))(s)
+	return must(s.client.Get(s.ctx, s.Namespace, s.Name))(s)
 }
 
 func (s *scene) ready() bool {
@@ -132,7 +132,7 @@ func (s *scene) ready() bool {
 func (s *scene) waitsFor(pattern string) (reason string) {
 	s.Helper()
 	s.eventually("the status names the cause", func(t assert.TestingT) {
-		cluster, err := s.client.Get(s.ctx, s.Namespace, s.Cluster.Name)
+		cluster, err := s.client.Get(s.ctx, s.Namespace, s.Name)
 		if assert.NoError(t, err) && assert.NotNil(t, cluster.Status.Operation) {
 			reason = cluster.Status.Operation.WaitingFor
 			assert.Regexp(t, pattern, reason)

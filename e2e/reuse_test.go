@@ -60,7 +60,7 @@ func TestANameWhoseVolumesWereLostDoesNotStartEmptyUnasked(t *testing.T) {
 
 	// With no teardown, Patroni's state and the record stay behind.
 	cluster := &v1alpha1.DatabaseCluster{}
-	require.NoError(t, s.kube.Change(s.ctx, s.Key(s.Cluster.Name), cluster, func() error {
+	require.NoError(t, s.kube.Change(s.ctx, s.Key(s.Name), cluster, func() error {
 		cluster.Finalizers = nil
 		return nil
 	}))

@@ -56,7 +56,7 @@ func Read(file io.Reader) ([]*v1alpha1.DatabaseCluster, error) {
 func next(documents *goyaml.Decoder) ([]byte, error) {
 	var document any
 	if err := documents.Decode(&document); err != nil {
-		return nil, fmt.Errorf("%w (documents are separated by a line of ---)", err)
+		return nil, err
 	}
 	text, err := goyaml.Marshal(document)
 	if err != nil {
@@ -103,6 +103,9 @@ func Strict[T any](data []byte, into *T) error {
 	}
 	if path, value := badQuantity("", data); path != "" {
 		return fmt.Errorf("%s: %s is not a quantity; write it as in 10Gi, 512Mi or 100m", path, value)
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
+		return fmt.Errorf("%s: must be of type %s, not a %s", mismatch.Field, mismatch.Type.Kind(), mismatch.Value)
 	}
 	return err
 }

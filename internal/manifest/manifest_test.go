@@ -80,7 +80,7 @@ func TestReadRefusesTheWholeFileAndSaysWhy(t *testing.T) {
 		"field in another case":  {a + "  Instances: 3", `unknown field "spec.Instances"`},
 		"duplicate field":        {a + "  version: 18", `key "version" already set`},
 		"duplicate JSON field":   {strings.Replace(inJSON("a"), `"spec"`, `"spec": {}, "spec"`, 1), `"spec"`},
-		"wrong type":             {a + "  instances: three", "spec.instances of type int32"},
+		"wrong type":             {a + "  instances: three", "spec.instances: must be of type int32, not a string"},
 		"bad size":               {a + "  storage: {size: 10GB}", `spec.storage.size: "10GB" is not a quantity; write it as in 10Gi`},
 		"bad limit":              {a + "  resources: {limits: {cpu: 1, memory: 1 Gi}}", `spec.resources.limits.memory: "1 Gi" is not a quantity`},
 		"bad repository size":    {a + "  backups: {repositories: [{name: a}, {volume: {size: big}}]}", `spec.backups.repositories[1].volume.size: "big"`},
@@ -115,5 +115,5 @@ func TestExamplesAreValid(t *testing.T) {
 
 func TestNothingAfterAJSONObjectIsDropped(t *testing.T) {
 	_, err := manifest.Read(strings.NewReader(inJSON("a") + "\n" + inJSON("b")))
-	require.ErrorContains(t, err, "documents are separated by a line of ---")
+	require.ErrorContains(t, err, "did not find expected <document start>")
 }

@@ -47,7 +47,7 @@ func TestValidateNamesTheFieldAndTheRemedy(t *testing.T) {
 		"version: 17.2":                        "spec.image picks the minor version",
 		"resources: {limits: {memory: 128Mi}}": `spec.resources.limits.memory: Invalid value: "128Mi": must be at least 192Mi`,
 
-		"parameters: {wrok_mem: 1MB}":                "spec.parameters[wrok_mem]: Forbidden: this version of PostgreSQL has no such parameter",
+		"parameters: {work_men: 1MB}":                "spec.parameters[work_men]: Forbidden: this version of PostgreSQL has no such parameter",
 		"parameters: {io_method: worker}":            "this version of PostgreSQL has no such parameter",
 		"parameters: {'a.b = c': x}":                 "this version of PostgreSQL has no such parameter",
 		"parameters: {work_mem: lots}":               `spec.parameters[work_mem]: Invalid value: "lots": must be a number`,
