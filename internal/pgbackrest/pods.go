@@ -1,6 +1,7 @@
 package pgbackrest
 
 import (
+	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,9 +30,11 @@ func (s Setup) AddToInstance(pod *corev1.PodSpec) {
 	env := s.options(false)
 	env.set("archive-async", "y") // Otherwise one repository that is down holds up the others.
 	env.set("spool-path", s.Server.Spool)
+	agent := slices.Clone(env)
+	agent.serve()
+	env.set("io-timeout", "20") // A shutdown waits for the archiver, which may be calling a repository host that has just gone.
 	pod.Containers[0].Env = append(pod.Containers[0].Env, env...)
-	env.serve()
-	pod.Containers = append(pod.Containers, s.container("backup-agent", env, "server"))
+	pod.Containers = append(pod.Containers, s.container("backup-agent", agent, "server"))
 	s.mountKeys(pod)
 }
 
