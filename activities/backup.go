@@ -112,7 +112,7 @@ func (a *Activities) takeBackup(ctx context.Context, in BackupInput) (stored v1a
 		if notYet != nil {
 			return corev1.PodSpec{}, notYet
 		}
-		if err := refreshKeys(ctx, secrets.Store{Kube: a.Kube, Cluster: in.Cluster, Epoch: blueprint.Epoch}, e, blueprint, live); err != nil {
+		if err := secrets.RefreshKeys(ctx, a.Kube, e, blueprint, live.Pods); err != nil {
 			return corev1.PodSpec{}, err
 		}
 		return e.BackupJob(blueprint, primary, repository, id)

@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/internal/engine"
-	"github.com/holdfast-db/holdfast/internal/inventory"
 	"github.com/holdfast-db/holdfast/internal/names"
 	"github.com/holdfast-db/holdfast/internal/secrets"
 	"github.com/holdfast-db/holdfast/k8s"
@@ -21,7 +20,7 @@ import (
 func (s *step) configure(ctx context.Context) error {
 	var group errgroup.Group
 	group.Go(func() error { return s.secrets.Put(ctx, s.engine.Logins(s.target.Blueprint)) })
-	group.Go(func() error { return refreshKeys(ctx, s.secrets, s.engine, s.target.Blueprint, s.live) })
+	group.Go(func() error { return secrets.RefreshKeys(ctx, s.Kube, s.engine, s.target.Blueprint, s.live.Pods) })
 	group.Go(func() error { return s.put(ctx, s.target.Shared) })
 	return group.Wait()
 }
@@ -33,17 +32,6 @@ func (s *step) put(ctx context.Context, objects engine.Objects) error {
 		}
 	}
 	return nil
-}
-
-// refreshKeys copies the buckets' keys, and gets new ones into the pods at once.
-func refreshKeys(ctx context.Context, store secrets.Store, e engine.Engine, blueprint engine.Blueprint, live *inventory.Inventory) error {
-	changed, err := store.CopyKeys(ctx, e, blueprint)
-	for _, pod := range live.Pods {
-		if changed && err == nil {
-			err = store.Kube.Touch(ctx, &pod, names.AnnotationTouched)
-		}
-	}
-	return err
 }
 
 func (s *step) putUsers(ctx context.Context) error { return s.db.PutUsers(ctx, s.target.Spec) }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/engine"
+	"github.com/holdfast-db/holdfast/internal/secrets"
 	"github.com/holdfast-db/holdfast/k8s"
 )
 
@@ -47,7 +48,7 @@ func (s *step) emptyBucket(ctx context.Context, repository v1alpha1.Repository) 
 		found, err := folder.RemoveSome(ctx, s.secrets.Epoch)
 		if err != nil {
 			if s.target != nil {
-				_, _ = s.secrets.CopyKeys(ctx, s.engine, s.target.Blueprint) // Their owner may have mended them. If not, err stands.
+				_ = secrets.RefreshKeys(ctx, s.Kube, s.engine, s.target.Blueprint, nil) // Their owner may have mended them. If not, err stands.
 			}
 			return s.abandonable("repository " + repository.Name + ": " + err.Error())
 		}

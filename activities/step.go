@@ -115,8 +115,10 @@ func (s *step) waiting(ctx context.Context) waiting {
 	switch op := s.resource.Status.Operation; {
 	case op.Type == v1alpha1.OperationTeardown:
 		w.Patience = 0 // There is nothing to go back to. It says what it waits for, and goes on once that is mended.
+	case s.Undoing: // A short deadline is meant to start an undo soon, not to cut it short.
+		w.Patience = max(w.Patience, patience(&v1alpha1.ClusterSpec{}))
 	case op.Type != v1alpha1.OperationProvision:
-		w.failFast = !s.Undoing && !op.Irreversible
+		w.failFast = !op.Irreversible
 	}
 	return w
 }

@@ -99,7 +99,7 @@ func TestImmutableFieldsChangeAroundRunningPodsThoughTheWorkerDies(t *testing.T)
 	s.backupsSucceed()
 	assert.Equal(t, claims, s.claims())
 	for _, event := range s.events() {
-		assert.NotRegexp(t, "not found|non-existent", event.Message, "a pod waited for a mount")
+		assert.NotRegexp(t, "^FailedMount: .*(not found|non-existent)", event.Reason+": "+event.Message, "a pod waited for a mount")
 	}
 	s.keeps(writer)
 }

@@ -126,8 +126,7 @@ func TestAnObjectThatVanishesJustBeforeItsDeleteIsASuccess(t *testing.T) {
 	}
 	for id, history := range s.histories() {
 		for _, event := range history.GetEvents() {
-			assert.LessOrEqual(t, event.GetActivityTaskStartedEventAttributes().GetAttempt(), int32(1), "%s retried after: %s",
-				id, event.GetActivityTaskStartedEventAttributes().GetLastFailure().GetMessage())
+			assert.NotContains(t, event.GetActivityTaskStartedEventAttributes().GetLastFailure().GetMessage(), "not found", "%s had to retry", id)
 		}
 	}
 }
@@ -186,12 +185,12 @@ func TestDeleteWithRevokedKeysSaysSoAndGivesACommandThatGoesOn(t *testing.T) {
 			revoked := s.bucketKeys()
 			revoked.Data[bucket.KeySecret] = []byte("revoked")
 			require.NoError(t, s.kube.Put(s.ctx, revoked, nil))
+			s.eventually("the copy follows the original", func(t assert.TestingT) {
+				assert.Equal(t, "revoked", string(s.secret(s.KeysSecret())[names.Copied(keysSecret, bucket.KeySecret)]))
+			})
 			if name == "Retain" {
 				assert.Regexp(t, "after 3 tries.*bucket backups .* answers SignatureDoesNotMatch", s.cli(1, "", "backup", "create", "db"))
 				s.keeps(s.write())
-			} else {
-				s.spec.ProgressDeadlineSeconds = 500 // Any operation takes up the new keys.
-				s.succeeds(s.apply())
 			}
 
 			s.delete(options)

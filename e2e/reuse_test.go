@@ -75,6 +75,8 @@ func TestANameWhoseVolumesWereLostDoesNotStartEmptyUnasked(t *testing.T) {
 	assert.Regexp(t, "left backups in bucket backups.*restore.*spec.startAfreshAfter: "+old, s.ends(s.apply(), v1alpha1.Undone))
 	assert.False(t, s.ready())
 	assert.Empty(t, s.live().Claims)
+	s.succeeds(s.delete(retain))
+	s.ends(s.apply(), v1alpha1.Refused)
 
 	s.spec.StartAfreshAfter = old
 	s.succeeds(s.apply())

@@ -3,16 +3,13 @@ package worker
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"slices"
-	"sync"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	temporal "go.temporal.io/sdk/client"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
@@ -47,33 +44,28 @@ func orders(r resource) []order {
 // watcher starts a workflow for each request that has no outcome. The workflow's ID makes that happen once, however
 // many workers do it.
 type watcher struct {
-	temporal  temporal.Client
-	informers []cache.SharedInformer
-	queue     workqueue.TypedRateLimitingInterface[order]
+	temporal          temporal.Client
+	clusters, backups cache.SharedIndexInformer
+	queue             queue[order]
 }
 
 func newWatcher(kube *k8s.Client, temporalClient temporal.Client) *watcher {
-	informer := func(list client.ObjectList, example resource) cache.SharedInformer {
-		return cache.NewSharedInformer(kube.ListWatch(k8s.Source{Kind: list, Selector: &client.ListOptions{}}), example, resync)
+	informer := func(list client.ObjectList, example resource) cache.SharedIndexInformer {
+		all := kube.ListWatch(k8s.Source{Kind: list, Selector: &client.ListOptions{}})
+		return cache.NewSharedIndexInformer(all, example, resync, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
 	}
 	return &watcher{
 		temporal: temporalClient,
-		informers: []cache.SharedInformer{
-			informer(&v1alpha1.DatabaseClusterList{}, &v1alpha1.DatabaseCluster{}), informer(&v1alpha1.BackupList{}, &v1alpha1.Backup{}),
-		},
-		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[order](100*time.Millisecond, 5*time.Second)),
+		clusters: informer(&v1alpha1.DatabaseClusterList{}, &v1alpha1.DatabaseCluster{}),
+		backups:  informer(&v1alpha1.BackupList{}, &v1alpha1.Backup{}),
+		queue:    newQueue[order](),
 	}
 }
 
-func (w *watcher) synced() bool {
-	return !slices.ContainsFunc(w.informers, func(informer cache.SharedInformer) bool { return !informer.HasSynced() })
-}
+func (w *watcher) synced() bool { return w.clusters.HasSynced() && w.backups.HasSynced() }
 
 func (w *watcher) run(ctx context.Context) error {
-	var running sync.WaitGroup
-	defer running.Wait()
-	defer w.queue.ShutDown()
-	for _, informer := range w.informers {
+	for _, informer := range []cache.SharedInformer{w.clusters, w.backups} {
 		_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 			AddFunc:    func(added any) { w.notice(added.(resource), added.(resource)) },
 			UpdateFunc: func(before, after any) { w.notice(before.(resource), after.(resource)) },
@@ -83,10 +75,7 @@ func (w *watcher) run(ctx context.Context) error {
 		}
 		go informer.RunWithContext(ctx)
 	}
-	for range 4 {
-		running.Go(func() { w.work(ctx) })
-	}
-	<-ctx.Done()
+	w.queue.serve(ctx, "Cannot start a workflow yet", func(o order) error { return w.start(ctx, o) })
 	return nil
 }
 
@@ -98,22 +87,6 @@ func (w *watcher) notice(before, after resource) {
 		if isResync || !slices.ContainsFunc(known, same) {
 			w.queue.Add(o)
 		}
-	}
-}
-
-func (w *watcher) work(ctx context.Context) {
-	for {
-		o, stopped := w.queue.Get()
-		if stopped {
-			return
-		}
-		if err := w.start(ctx, o); err != nil && ctx.Err() == nil {
-			slog.Warn("Cannot start a workflow yet", "workflow", o.request.WorkflowID(), "error", err)
-			w.queue.AddRateLimited(o)
-		} else {
-			w.queue.Forget(o)
-		}
-		w.queue.Done(o)
 	}
 }
 

@@ -63,6 +63,7 @@ func Run(ctx context.Context, kube *k8s.Client) error {
 	group, ctx := errgroup.WithContext(ctx)
 	watcher := newWatcher(kube, temporal)
 	group.Go(func() error { return watcher.run(ctx) })
+	group.Go(func() error { return followKeys(ctx, kube, watcher.clusters) })
 	group.Go(func() error { return serveHealth(ctx, config.HealthAddress, watcher.synced) })
 	slog.Info("Holdfast is running", "version", version.Version)
 	return group.Wait()

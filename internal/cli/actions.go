@@ -16,7 +16,7 @@ func (a *app) requesting(command *cobra.Command, ask func(ctx context.Context, n
 		if err != nil {
 			return err
 		}
-		return a.follow(ctx, v1alpha1.Succeeded, task{request, name})
+		return a.follow(ctx, v1alpha1.Succeeded, task{Request: request, cluster: name})
 	}))
 }
 

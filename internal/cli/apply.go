@@ -85,11 +85,14 @@ func (a *app) applyCommand() *cobra.Command {
 		}
 		var tasks []task
 		for _, cluster := range clusters {
+			before, _ := a.client.Get(ctx, cluster.Namespace, cluster.Name) // Apply reports any trouble.
 			request, err := a.client.Apply(ctx, cluster)
 			if err != nil {
 				return about(cluster, err)
 			}
-			tasks = append(tasks, clusterTask(request))
+			t := clusterTask(request)
+			t.unchanged = before.Request() == request && !before.Awaits(request)
+			tasks = append(tasks, t)
 		}
 		return a.follow(ctx, v1alpha1.Succeeded, tasks...)
 	}))

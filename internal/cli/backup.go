@@ -43,7 +43,7 @@ func (a *app) openBackups(ctx context.Context, name string) ([]task, error) {
 	var tasks []task
 	for _, backup := range list.Items {
 		if !backup.Status.Phase.Ended() {
-			tasks = append(tasks, task{backup.Request(), backup.Spec.Cluster})
+			tasks = append(tasks, task{Request: backup.Request(), cluster: backup.Spec.Cluster})
 		}
 	}
 	return tasks, err

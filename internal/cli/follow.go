@@ -35,9 +35,11 @@ func (a *app) timed(command *cobra.Command) *cobra.Command {
 type task struct {
 	v1alpha1.Request
 	cluster string
+	// unchanged says that the request had already succeeded.
+	unchanged bool
 }
 
-func clusterTask(request v1alpha1.Request) task { return task{request, request.Name} }
+func clusterTask(request v1alpha1.Request) task { return task{Request: request, cluster: request.Name} }
 
 // report is what --output prints of a task. A task that is still running has no result.
 type report struct {
@@ -78,6 +80,10 @@ func (a *app) followOne(ctx context.Context, out io.Writer, t task) (starter.Out
 	reattach := fmt.Sprintf("holdfast status %s -n %s --wait", t.cluster, t.Namespace)
 	if context := *a.config.Context; context != "" {
 		reattach += " --context " + context
+	}
+	if t.unchanged {
+		fmt.Fprintf(out, "%s: no change\n", t.Name)
+		return starter.Outcome{Result: v1alpha1.Succeeded}, nil
 	}
 	if !a.wait {
 		fmt.Fprintf(out, "%s: %s requested. To follow it: %s\n", t.Name, t.Type, reattach)

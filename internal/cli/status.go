@@ -33,7 +33,11 @@ func (a *app) statusCommand() *cobra.Command {
 			return err
 		}
 		if len(tasks) == 0 { // The last spec's outcome is still the answer.
-			tasks = []task{clusterTask(cluster.Request())}
+			last := cluster.Request()
+			if i := slices.IndexFunc(cluster.Status.History, func(o v1alpha1.Outcome) bool { return o.WorkflowID == last.WorkflowID() }); i >= 0 {
+				last.Type = cluster.Status.History[i].Type
+			}
+			tasks = []task{clusterTask(last)}
 		}
 		return a.follow(ctx, v1alpha1.Succeeded, tasks...)
 	}))

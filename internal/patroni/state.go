@@ -31,8 +31,11 @@ type Election struct {
 	Switching bool
 }
 
-// ReadElection reads the state of one epoch.
+// ReadElection reads the state of one epoch. A cluster that never got an epoch has held no election.
 func ReadElection(ctx context.Context, kube *k8s.Client, cluster names.Cluster, epoch string) (Election, error) {
+	if epoch == "" {
+		return Election{}, nil
+	}
 	scope := cluster.Scope(epoch)
 	var list corev1.ConfigMapList
 	err := kube.List(ctx, &list, k8s.Labelled(cluster.Namespace, cluster.With(names.LabelScope, scope)))

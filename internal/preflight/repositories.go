@@ -73,7 +73,7 @@ func (c Check) Repositories(ctx context.Context, target *engine.Manifests) error
 		return nil
 	}
 	return fault.Final("an earlier cluster of this name left backups in %s, and its data volumes are gone. To get that data back, "+
-		"restore it under this name first. To start empty and keep those backups, set spec.startAfreshAfter: %s", where, last)
+		"restore those backups. To start empty and keep those backups, set spec.startAfreshAfter: %s", where, last)
 }
 
 func listEpochs(ctx context.Context, cluster names.Cluster, s3 *v1alpha1.S3, keys bucket.Keys) ([]string, error) {

@@ -10,12 +10,23 @@ import (
 	"github.com/holdfast-db/holdfast/internal/bucket"
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/names"
+	"github.com/holdfast-db/holdfast/k8s"
 )
 
-// CopyKeys brings Holdfast's copy of the buckets' keys up to date, and reports whether it changed. The copy exists
+// RefreshKeys brings Holdfast's copy of the buckets' keys up to date, and gets a change into the pods at once. The copy exists
 // because the originals are often deleted along with the cluster, so an original that is missing or unusable leaves it
 // as it is. Nothing is ever taken out of it: an undo needs the old keys.
-func (s Store) CopyKeys(ctx context.Context, e engine.Engine, blueprint engine.Blueprint) (bool, error) {
+func RefreshKeys(ctx context.Context, kube *k8s.Client, e engine.Engine, blueprint engine.Blueprint, pods []corev1.Pod) error {
+	changed, err := Store{Kube: kube, Cluster: blueprint.Cluster, Epoch: blueprint.Epoch}.copyKeys(ctx, e, blueprint)
+	for _, pod := range pods {
+		if changed && err == nil {
+			err = kube.Touch(ctx, &pod, names.AnnotationTouched)
+		}
+	}
+	return err
+}
+
+func (s Store) copyKeys(ctx context.Context, e engine.Engine, blueprint engine.Blueprint) (bool, error) {
 	return s.put(ctx, s.Cluster.KeysSecret(), func(d data) error {
 		for i, repository := range blueprint.Spec.Backups.Repositories {
 			if repository.S3 == nil {
