@@ -39,7 +39,7 @@ func (s *scene) temporalAddress() string {
 }
 
 func (s *scene) temporal() temporal.Client {
-	connection := must(temporal.Dial(temporal.Options{HostPort: s.temporalAddress()}))(s)
+	connection := must(temporal.Dial(temporal.Options{Identity: "test", HostPort: s.temporalAddress()}))(s)
 	s.Cleanup(connection.Close)
 	return connection
 }

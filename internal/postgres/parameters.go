@@ -65,7 +65,7 @@ func derived(spec *v1alpha1.ClusterSpec) parameters {
 	volume := spec.Storage.Size.Value()
 	p := parameters{
 		"archive_timeout": "5min",
-		// A new standby often asks for its slot just before the primary has made it, and would then wait five seconds.
+		// A new standby whose first attempt to stream is refused would otherwise wait five seconds.
 		"wal_retrieve_retry_interval": "500ms",
 		"max_wal_size":                megabytes(volume/8, 32, 16<<10),
 		"min_wal_size":                megabytes(volume/32, 32, 1<<10),
