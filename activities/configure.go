@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -56,5 +55,5 @@ func (s *step) prune(ctx context.Context) error {
 
 // stop removes StatefulSets and waits until their pods are gone.
 func (s *step) stop(ctx context.Context, selector labels.Set, spare func(client.Object) bool) error {
-	return s.sweep(ctx, selector, spare, &appsv1.StatefulSetList{}, &corev1.PodList{})
+	return s.Kube.Stop(ctx, k8s.Sweep{Selector: k8s.Labelled(s.Cluster.Namespace, selector), Spare: spare})
 }

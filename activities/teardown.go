@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -78,14 +77,18 @@ func (s *step) stopMembers(ctx context.Context) error {
 }
 
 // killMembers does not wait for a clean shutdown of data that is about to be destroyed. Without its rights an
-// instance does not linger to hand over. Pods go before their owners, or the garbage collector would give them their
+// instance does not linger to hand over. Pods go before their owners, which would give them their
 // whole grace period.
 func (s *step) killMembers(ctx context.Context) error {
-	return s.Kube.Sweep(ctx, k8s.Sweep{
-		Kinds:    []client.ObjectList{&rbacv1.RoleBindingList{}, &corev1.PodList{}, &appsv1.StatefulSetList{}},
+	all := k8s.Sweep{
+		Kinds:    []client.ObjectList{&rbacv1.RoleBindingList{}, &corev1.PodList{}},
 		Selector: k8s.Labelled(s.Cluster.Namespace, s.Cluster.Labels()),
 		Options:  []client.DeleteOption{client.GracePeriodSeconds(1)},
-	})
+	}
+	if err := s.Kube.Sweep(ctx, all); err != nil && !isPending(err) {
+		return err
+	}
+	return s.Kube.Stop(ctx, all)
 }
 
 func (s *step) removeServing(ctx context.Context) error {

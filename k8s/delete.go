@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -47,6 +49,7 @@ func (c *Client) Sweep(ctx context.Context, sweep Sweep) error {
 
 func (c *Client) sweep(ctx context.Context, sweep Sweep) error {
 	var left error
+	grace := new(client.DeleteOptions).ApplyOptions(sweep.Options).GracePeriodSeconds
 	for _, kind := range sweep.Kinds {
 		list := kind.DeepCopyObject().(client.ObjectList)
 		if err := c.List(ctx, list, sweep.Selector); err != nil {
@@ -60,7 +63,7 @@ func (c *Client) sweep(ctx context.Context, sweep Sweep) error {
 				return nil
 			}
 			left = going(object)
-			if object.GetDeletionTimestamp() == nil || sweep.Options != nil { // An option may shorten the grace period.
+			if lingers := ptr.Deref(object.GetDeletionGracePeriodSeconds(), 0) > ptr.Deref(grace, math.MaxInt64); lingers || object.GetDeletionTimestamp() == nil {
 				deletes.Go(func() error { return c.Remove(ctx, object, sweep.Options...) })
 			}
 			return nil

@@ -83,7 +83,7 @@ func (c *Client) PutStatefulSet(ctx context.Context, want *appsv1.StatefulSet) e
 		return nil
 	case live.Status.ObservedGeneration < live.Generation:
 		// Until then, a deleted pod could come back from the old template.
-		return Waiting("the StatefulSet controller has not seen %s yet", want.Name)
+		return notSeen(want)
 	case !metav1.IsControlledBy(pod, &live):
 		return Waiting("%s has not adopted pod %s yet", Describe(want), pod.Name)
 	}
