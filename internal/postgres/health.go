@@ -97,11 +97,13 @@ func (d *database) configured(ctx context.Context, pod *corev1.Pod) error {
 		return err
 	}
 	return d.withSession(ctx, pod, func(session *pgx.Conn) error {
+		// A restart that is merely pending is listed as an error too, with no name if the parameter has left the file,
+		// as the recovery settings do at a promotion.
 		var loaded, trouble string
 		err := session.QueryRow(ctx, `SELECT coalesce(current_setting($1, true), ''), coalesce(
 			(SELECT 'a pg_hba rule: ' || error FROM pg_hba_file_rules WHERE error IS NOT NULL LIMIT 1),
 			(SELECT format('parameter %s: %s', name, f.error) FROM pg_file_settings f LEFT JOIN pg_settings s USING (name)
-			 WHERE f.error IS NOT NULL AND s.context IS DISTINCT FROM 'postmaster' LIMIT 1), '')`, configParameter).Scan(&loaded, &trouble)
+			 WHERE f.error IS NOT NULL AND name IS NOT NULL AND s.context IS DISTINCT FROM 'postmaster' LIMIT 1), '')`, configParameter).Scan(&loaded, &trouble)
 		switch {
 		case err != nil:
 			return err
