@@ -44,4 +44,5 @@ linters:
           deny:
             - {pkg: github.com/holdfast-db/holdfast/internal/postgres, desc: internal/engines is the one place that picks an engine}
             - {pkg: github.com/holdfast-db/holdfast/internal/patroni, desc: only the engine knows its tools}
+            - {pkg: github.com/holdfast-db/holdfast/internal/pgbouncer, desc: only the engine knows its tools}
             - {pkg: github.com/holdfast-db/holdfast/internal/pgbackrest, desc: only the engine knows its tools}

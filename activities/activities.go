@@ -38,6 +38,8 @@ var steps = map[plan.Kind]func(*step, context.Context) error{
 	plan.UnmarkPrimary:       (*step).unmarkPrimary,
 	plan.PutUsers:            (*step).putUsers,
 	plan.PrepareRepositories: (*step).prepareRepositories,
+	plan.AwaitAccess:         (*step).awaitAccess,
+	plan.ReleaseClients:      (*step).releaseClients,
 	plan.Verify:              (*step).verify,
 	plan.RequestBackups:      (*step).requestBackups,
 	plan.Commit:              (*step).commit,

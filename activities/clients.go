@@ -49,3 +49,8 @@ func (s *step) setClosed(ctx context.Context, closed bool) error {
 	}
 	return nil
 }
+
+func (s *step) releaseClients(ctx context.Context) error {
+	s.db.Release(ctx)
+	return nil
+}

@@ -55,8 +55,8 @@ func (s *step) prune(ctx context.Context) error {
 	spare := func(object client.Object) bool {
 		return slices.Contains(needed, k8s.Describe(object)) || bound(object) || names.ComponentRestore.Is(object)
 	}
-	if s.target.RepositoryHost == nil {
-		if err := s.stop(ctx, s.Cluster.Component(names.ComponentRepository), nil); err != nil {
+	for _, component := range []names.Component{names.ComponentRepository, names.ComponentPooler} {
+		if err := s.stop(ctx, s.Cluster.Component(component), spare); err != nil {
 			return err
 		}
 	}

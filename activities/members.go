@@ -66,7 +66,7 @@ func (s *step) healthy(ctx context.Context, members []string) error {
 		}
 	}
 	for _, name := range members {
-		if slices.Contains(s.target.InstanceNames, name) {
+		if name != s.Cluster.RepositoryHost() {
 			if err := s.db.Health(ctx, name); err != nil {
 				return err
 			}
@@ -88,11 +88,7 @@ func (s *step) awaitPrimary(ctx context.Context) error {
 
 // verify is what Ready means.
 func (s *step) verify(ctx context.Context) error {
-	members := slices.Clone(s.target.InstanceNames)
-	if host := s.target.RepositoryHost; host != nil {
-		members = append(members, host.Set.Name)
-	}
-	if err := s.healthy(ctx, members); err != nil {
+	if err := s.healthy(ctx, engine.Names(s.target.Members())); err != nil {
 		return err
 	}
 	return s.db.Login(ctx)

@@ -120,7 +120,9 @@ func (a *Activities) runStep(ctx context.Context, in StepInput, check func(*step
 				return err
 			}
 		}
-		first = false
+		if first = false; in.Holding {
+			s.db.Hold(ctx)
+		}
 		return check(s, ctx)
 	})
 }

@@ -88,6 +88,17 @@ func (s *scene) explain() {
 	if cluster, err := s.client.Get(s.ctx, s.Namespace, s.Name); err == nil {
 		fmt.Fprintf(&text, "--- status\n%+v\n%+v\n", cluster.Status.Operation, cluster.Status.Conditions)
 	}
+	var (
+		databases v1alpha1.DatabaseList
+		users     v1alpha1.DatabaseUserList
+	)
+	_, _ = s.kube.List(s.ctx, &databases, client.InNamespace(s.Namespace)), s.kube.List(s.ctx, &users, client.InNamespace(s.Namespace))
+	for _, database := range databases.Items {
+		fmt.Fprintln(&text, database.Name, database.Status.Verdict())
+	}
+	for _, user := range users.Items {
+		fmt.Fprintln(&text, user.Name, user.Status.Verdict())
+	}
 	for _, event := range s.events() {
 		if event.Type == corev1.EventTypeWarning {
 			fmt.Fprintf(&text, "%s %s: %s\n", event.LastTimestamp.Format("15:04:05"), event.InvolvedObject.Name, event.Message)

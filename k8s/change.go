@@ -2,12 +2,16 @@ package k8s
 
 import (
 	"context"
+	"encoding/json"
 	"reflect"
 	"time"
 
+	"gomodules.xyz/jsonpatch/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,6 +28,21 @@ func (c *Client) Change(ctx context.Context, key client.ObjectKey, object client
 // ChangeStatus is Change for the status subresource.
 func (c *Client) ChangeStatus(ctx context.Context, key client.ObjectKey, object client.Object, edit func() error) error {
 	return c.swap(ctx, key, object, edit, func(patch client.Patch) error { return c.Status().Patch(ctx, object, patch) })
+}
+
+// PutStatus replaces the status of that very object, whatever else has changed in it since it was read.
+func (c *Client) PutStatus(ctx context.Context, object client.Object) error {
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	if err != nil {
+		return err
+	}
+	patch, err := json.Marshal([]jsonpatch.Operation{
+		jsonpatch.NewOperation("test", "/metadata/uid", object.GetUID()), jsonpatch.NewOperation("add", "/status", content["status"]),
+	})
+	if err != nil {
+		return err
+	}
+	return c.Status().Patch(ctx, object, client.RawPatch(types.JSONPatchType, patch))
 }
 
 func (c *Client) swap(ctx context.Context, key client.ObjectKey, object client.Object, edit func() error, send func(client.Patch) error) error {

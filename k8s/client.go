@@ -17,6 +17,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -59,6 +60,20 @@ var Scheme = func() *runtime.Scheme {
 	}
 	return scheme
 }()
+
+// DryRun is a client whose writes are checked, and not saved.
+func (c *Client) DryRun() *Client {
+	dry := *c
+	dry.WithWatch = struct {
+		client.Client
+		watcher
+	}{client.NewDryRunClient(c), c.WithWatch}
+	return &dry
+}
+
+type watcher interface {
+	Watch(context.Context, client.ObjectList, ...client.ListOption) (watch.Interface, error)
+}
 
 // Find reads an object, and reports whether it exists.
 func (c *Client) Find(ctx context.Context, key client.ObjectKey, into client.Object) (bool, error) {

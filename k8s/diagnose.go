@@ -95,7 +95,7 @@ func containerTrouble(pod *corev1.Pod, status corev1.ContainerStatus) *Pending {
 	return trouble
 }
 
-var errorLine = regexp.MustCompile(`(?m)\b(?:FATAL|ERROR|error):.*$`)
+var errorLine = regexp.MustCompile(`(?m)\b(?:(?:FATAL|ERROR)[: ]|error:).*$`)
 
 // gist is a log's first error, which is seldom a consequence of another, or else its last line.
 func gist(log string) string {

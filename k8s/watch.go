@@ -61,24 +61,29 @@ type Informer[T client.Object] struct {
 func (i Informer[T]) Run(ctx context.Context, c *Client, source Source) cache.SharedIndexInformer {
 	var none T
 	informer := cache.NewSharedIndexInformer(c.ListWatch(source), Empty(none), i.Resync, i.Indexers)
-	// These fail only once an informer runs.
-	if i.Shrink != nil {
+	if i.Shrink != nil { // This fails only once an informer runs.
 		_ = informer.SetTransform(func(object any) (any, error) { i.Shrink(object.(T)); return object, nil })
 	}
 	if i.Changed != nil {
-		_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-			AddFunc:    func(added any) { i.Changed(none, added.(T)) },
-			UpdateFunc: func(before, after any) { i.Changed(before.(T), after.(T)) },
-			DeleteFunc: func(deleted any) {
-				if missed, ok := deleted.(cache.DeletedFinalStateUnknown); ok {
-					deleted = missed.Obj
-				}
-				i.Changed(deleted.(T), none)
-			},
-		})
+		OnChange(informer, i.Changed)
 	}
 	go informer.RunWithContext(ctx)
 	return informer
+}
+
+// OnChange adds another listener like Informer.Changed.
+func OnChange[T client.Object](informer cache.SharedInformer, changed func(before, after T)) {
+	var none T
+	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{ // It fails only once the informer has stopped.
+		AddFunc:    func(added any) { changed(none, added.(T)) },
+		UpdateFunc: func(before, after any) { changed(before.(T), after.(T)) },
+		DeleteFunc: func(deleted any) {
+			if missed, ok := deleted.(cache.DeletedFinalStateUnknown); ok {
+				deleted = missed.Obj
+			}
+			changed(deleted.(T), none)
+		},
+	})
 }
 
 // MetadataOf is a list that asks for nothing but the metadata of the given list's kind.

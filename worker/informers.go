@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/access"
 	"github.com/holdfast-db/holdfast/internal/monitor"
 	"github.com/holdfast-db/holdfast/k8s"
 )
@@ -31,6 +32,7 @@ func inform(ctx context.Context, kube *k8s.Client, namespaces []string, watcher 
 				watcher.notice(cmp.Or(before, after), after)
 			}
 		}}.Run(ctx, kube, k8s.Source{Kind: &v1alpha1.DatabaseClusterList{}, Selector: all})
+		access.Keeper{Kube: kube}.Watch(ctx, namespace, clusters, accessWorkflows{watcher.temporal})
 		synced = append(synced, clusters.HasSynced)
 	}
 	return synced

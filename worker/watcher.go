@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/k8s"
 	"github.com/holdfast-db/holdfast/starter"
 	"github.com/holdfast-db/holdfast/workflows"
 )
@@ -39,15 +40,15 @@ func orderOf(r resource) (order, bool) {
 // workers do it.
 type watcher struct {
 	temporal temporal.Client
-	queue    queue[order]
+	queue    k8s.Queue[order]
 }
 
 func newWatcher(temporalClient temporal.Client) *watcher {
-	return &watcher{temporal: temporalClient, queue: newQueue[order]()}
+	return &watcher{temporal: temporalClient, queue: k8s.NewQueue[order]()}
 }
 
 func (w *watcher) run(ctx context.Context) {
-	w.queue.serve(ctx, "Cannot start a workflow yet", func(o order) error { return w.start(ctx, o) })
+	w.queue.Serve(ctx, "Cannot start a workflow yet", func(o order) error { return w.start(ctx, o) })
 }
 
 // notice ignores a change that asks for nothing new, such as a workflow's own progress.

@@ -67,22 +67,25 @@ func Run(ctx context.Context, kube *k8s.Client) error {
 		if !temporal.await(ctx) {
 			return nil
 		}
-		w := worker.New(temporal.Client, starter.TaskQueue, worker.Options{
-			Interceptors: []interceptor.WorkerInterceptor{&activities.Interceptor{}},
-			// A dead worker's workflows move on after this, and a cancel is heard at the next heartbeat.
-			StickyScheduleToStartTimeout: time.Second,
-			MaxHeartbeatThrottleInterval: activities.HeartbeatInterval,
-			WorkerStopTimeout:            time.Second,
-			// Most running activities are waiting, and must not keep a new operation from starting.
-			MaxConcurrentActivityExecutionSize: 10000,
-		})
-		workflows.Register(w)
-		activities.Register(w, &activities.Activities{Kube: kube, Temporal: temporal, Installation: config.Installation, DirectStarts: config.DirectStarts})
-		group.Go(func() error { watcher.run(ctx); return nil })
-		slog.Info("Holdfast is running", "version", version.Version)
 		stop := make(chan any)
 		context.AfterFunc(ctx, func() { close(stop) })
-		return w.Run(stop)
+		// Most of a cluster's running activities are waiting, and must not keep a new operation from starting.
+		for queue, activitiesAtOnce := range map[string]int{starter.TaskQueue: 10000, accessQueue: accessPasses} {
+			w := worker.New(temporal.Client, queue, worker.Options{
+				Interceptors: []interceptor.WorkerInterceptor{&activities.Interceptor{}},
+				// A dead worker's workflows move on after this, and a cancel is heard at the next heartbeat.
+				StickyScheduleToStartTimeout:       time.Second,
+				MaxHeartbeatThrottleInterval:       activities.HeartbeatInterval,
+				WorkerStopTimeout:                  time.Second,
+				MaxConcurrentActivityExecutionSize: activitiesAtOnce,
+			})
+			workflows.Register(w)
+			activities.Register(w, &activities.Activities{Kube: kube, Temporal: temporal, Installation: config.Installation, DirectStarts: config.DirectStarts})
+			group.Go(func() error { return w.Run(stop) })
+		}
+		group.Go(func() error { watcher.run(ctx); return nil })
+		slog.Info("Holdfast is running", "version", version.Version)
+		return nil
 	})
 	return group.Wait()
 }

@@ -33,6 +33,8 @@ func Register(registry worker.WorkflowRegistry) {
 	registry.RegisterWorkflow(Drill)
 	registry.RegisterWorkflow(Expire)
 	registry.RegisterWorkflow(Tick)
+	registry.RegisterWorkflow(Database)
+	registry.RegisterWorkflow(DatabaseUser)
 }
 
 // act only names activities.

@@ -81,11 +81,14 @@ type ClusterSpec struct {
 	// +optional
 	Postgres PostgresOptions `json:"postgres,omitzero"`
 	// A pod template merged into each instance's as a strategic merge patch: scheduling, sidecars, pull secrets.
-	// The database's container is named "database". The repository host and backup Jobs take its nodeSelector, nodeAffinity,
+	// The database's container is named "database". The pooler, the repository host and backup Jobs take its nodeSelector, nodeAffinity,
 	// tolerations, priorityClassName and imagePullSecrets.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	PodTemplate *runtime.RawExtension `json:"podTemplate,omitempty"`
+	// Runs a connection pooler behind Service NAME-pooler.
+	// +optional
+	Pooler *Pooler `json:"pooler,omitempty"`
 	// Where backups and the write-ahead log are kept. Without a repository there are no backups.
 	// +optional
 	Backups Backups `json:"backups,omitzero"`

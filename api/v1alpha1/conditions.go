@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// The condition types. A Backup has the first three, which follow the kstatus conventions.
+// The condition types. The other resources have the first three, which follow the kstatus conventions.
 const (
 	// ConditionReady is true while the cluster is available and every instance replicates.
 	ConditionReady = "Ready"
@@ -20,6 +20,8 @@ const (
 	ConditionAvailable = "Available"
 	// ConditionReplicating is true while there are standbys, and each streams and can confirm commits.
 	ConditionReplicating = "Replicating"
+	// ConditionPooling is true while every pooler runs, and a login through them works. It is absent without a pooler.
+	ConditionPooling = "Pooling"
 	// ConditionArchiving is true while the log reaches every repository.
 	ConditionArchiving = "Archiving"
 	// ConditionBackedUp is true if the last backup to each repository succeeded.
@@ -34,7 +36,7 @@ const (
 
 // ConditionTypes lists them all.
 var ConditionTypes = []string{
-	ConditionReady, ConditionReconciling, ConditionStalled, ConditionAvailable, ConditionReplicating,
+	ConditionReady, ConditionReconciling, ConditionStalled, ConditionAvailable, ConditionReplicating, ConditionPooling,
 	ConditionArchiving, ConditionBackedUp, ConditionRestorable, ConditionUpdatePending, ConditionPaused,
 }
 
@@ -73,8 +75,8 @@ var verified = Verdict{True: true, Reason: "Verified", Message: "Every instance 
 //
 // +kubebuilder:object:generate=false
 type Health struct {
-	Primary                                          string
-	Available, Replicating, Archiving, UpdatePending Verdict
+	Primary                                                   string
+	Available, Replicating, Pooling, Archiving, UpdatePending Verdict
 }
 
 // Ready is the first thing that is wrong, if any is.
@@ -84,6 +86,8 @@ func (h Health) Ready() Verdict {
 		return h.Available
 	case !h.Replicating.True && h.Replicating.Reason != ReasonSingleInstance:
 		return h.Replicating
+	case !h.Pooling.True && h.Pooling.Reason != "":
+		return h.Pooling
 	}
 	return verified
 }
@@ -102,6 +106,7 @@ func (c *DatabaseCluster) SetHealth(health Health) {
 	c.Status.Primary = health.Primary
 	c.setVerdict(ConditionAvailable, health.Available)
 	c.setVerdict(ConditionReplicating, health.Replicating)
+	c.setVerdict(ConditionPooling, health.Pooling)
 	c.setVerdict(ConditionArchiving, health.Archiving)
 	c.setVerdict(ConditionUpdatePending, health.UpdatePending)
 	switch backedUp := c.Condition(ConditionBackedUp).Reason; {
@@ -118,14 +123,20 @@ func (c *DatabaseCluster) SetHealth(health Health) {
 // SetPhase also sets the conditions that say the same to kubectl wait and to GitOps tools.
 func (b *Backup) SetPhase(phase BackupPhase, message string) {
 	b.Status.Phase, b.Status.Message, b.Status.ObservedGeneration = phase, clip(message), b.Generation
+	ready := phase == BackupSucceeded || phase == BackupExpired // One that is kept in Git must not turn its application bad.
+	setKstatus(&b.Status.Conditions, b.Generation, string(phase), message, ready, phase == BackupFailed || phase == BackupCancelled)
+}
+
+// setKstatus makes one of Ready, Stalled and Reconciling true.
+func setKstatus(conditions *[]metav1.Condition, generation int64, reason, message string, ready, stalled bool) {
 	set := func(kind string, holds bool) {
-		meta.SetStatusCondition(&b.Status.Conditions, metav1.Condition{
-			Type: kind, Status: Verdict{True: holds}.status(), Reason: string(phase), Message: b.Status.Message, ObservedGeneration: b.Generation,
+		meta.SetStatusCondition(conditions, metav1.Condition{
+			Type: kind, Status: Verdict{True: holds}.status(), Reason: reason, Message: clip(message), ObservedGeneration: generation,
 		})
 	}
-	set(ConditionReady, phase == BackupSucceeded || phase == BackupExpired) // One that is kept in Git must not turn its application bad.
-	set(ConditionReconciling, phase == BackupRunning)
-	set(ConditionStalled, phase == BackupFailed || phase == BackupCancelled)
+	set(ConditionReady, ready)
+	set(ConditionReconciling, !ready && !stalled)
+	set(ConditionStalled, stalled)
 }
 
 // setVerdict is for what does not depend on the spec's generation.

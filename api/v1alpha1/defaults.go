@@ -24,6 +24,7 @@ func (s *ClusterSpec) WithDefaults() *ClusterSpec {
 		repository.S3.fillDefaults()
 		repository.Retention = cmp.Or(repository.Retention, s.Backups.Retention)
 	}
+	s.Pooler.fillDefaults()
 	if s.Source != nil {
 		s.Source.S3.fillDefaults()
 	}

@@ -17,7 +17,8 @@ var GroupVersion = schema.GroupVersion{Group: "holdfast.dev", Version: "v1alpha1
 
 // AddToScheme registers the resources.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &DatabaseCluster{}, &DatabaseClusterList{}, &Backup{}, &BackupList{})
+	scheme.AddKnownTypes(GroupVersion, &DatabaseCluster{}, &DatabaseClusterList{}, &Backup{}, &BackupList{},
+		&Database{}, &DatabaseList{}, &DatabaseUser{}, &DatabaseUserList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

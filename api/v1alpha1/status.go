@@ -10,7 +10,7 @@ type ClusterStatus struct {
 	// The last generation that an operation took up.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Ready, Reconciling, Stalled, Available, Replicating, Archiving, BackedUp, Restorable, UpdatePending and Paused.
+	// Ready, Reconciling, Stalled, Available, Replicating, Pooling, Archiving, BackedUp, Restorable, UpdatePending and Paused.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

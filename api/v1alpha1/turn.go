@@ -17,7 +17,7 @@ func (c *DatabaseCluster) Begin(run Run) {
 	}
 	if run.Type == OperationTeardown { // Nothing watches it from here on.
 		c.Status.Primary = ""
-		for _, kind := range []string{ConditionAvailable, ConditionReplicating, ConditionArchiving, ConditionUpdatePending} {
+		for _, kind := range []string{ConditionAvailable, ConditionReplicating, ConditionPooling, ConditionArchiving, ConditionUpdatePending} {
 			meta.RemoveStatusCondition(&c.Status.Conditions, kind)
 		}
 	}

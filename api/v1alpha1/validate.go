@@ -37,28 +37,35 @@ func (c *DatabaseCluster) Validate() field.ErrorList {
 			"must be at most 40 lower-case letters, digits and '-', starting with a letter and not ending with '-'"))
 	}
 	spec, path := c.Spec.WithDefaults(), field.NewPath("spec")
-	if spec.Instances < 1 || spec.Instances > MaxInstances {
-		errs = append(errs, field.Invalid(path.Child("instances"), spec.Instances, validation.InclusiveRangeError(1, MaxInstances)))
-	}
-	if strings.ContainsFunc(spec.Image, unicode.IsSpace) {
-		errs = append(errs, field.Invalid(path.Child("image"), spec.Image, "must not contain spaces"))
-	}
-	for _, name := range slices.Sorted(maps.Keys(spec.Parameters)) {
-		if value := spec.Parameters[name]; !value.single() || !Printable(string(value)) {
-			errs = append(errs, field.Invalid(path.Child("parameters").Key(name), value, "must be one value on one line"))
-		}
-	}
 	if backups := spec.Backups; len(backups.Repositories) == 0 && (backups.Schedule+backups.IncrementalSchedule+backups.Verify.Schedule != "" || spec.Deletion.FinalBackup) {
 		errs = append(errs, field.Required(path.Child("backups", "repositories"), "a schedule or a final backup needs a repository"))
 	}
 	deletion := DeleteOptions{Policy: spec.Deletion.Policy, RunningBackups: spec.Deletion.RunningBackups}
 	return slices.Concat(errs,
+		validateRuntime(path, spec.Instances, spec.Image, spec.Parameters),
+		spec.Pooler.validate(path.Child("pooler")),
 		spec.Storage.validate(path.Child("storage")),
 		validateRetention(path.Child("backups", "retention"), c.Spec.Backups.Retention),
 		c.Spec.Backups.validateRetentions(path.Child("backups", "repositories")),
 		spec.Backups.validate(path.Child("backups", "repositories")),
 		spec.Source.validate(path.Child("source")),
 		deletion.Validate(path.Child("deletion")))
+}
+
+// validateRuntime is for the fields that a cluster and its pooler both have.
+func validateRuntime(path *field.Path, instances int32, image string, parameters map[string]Scalar) (errs field.ErrorList) {
+	if instances < 1 || instances > MaxInstances {
+		errs = append(errs, field.Invalid(path.Child("instances"), instances, validation.InclusiveRangeError(1, MaxInstances)))
+	}
+	if strings.ContainsFunc(image, unicode.IsSpace) {
+		errs = append(errs, field.Invalid(path.Child("image"), image, "must not contain spaces"))
+	}
+	for _, name := range slices.Sorted(maps.Keys(parameters)) {
+		if value := parameters[name]; !value.single() || !Printable(string(value)) {
+			errs = append(errs, field.Invalid(path.Child("parameters").Key(name), value, "must be one value on one line"))
+		}
+	}
+	return errs
 }
 
 // Validate checks that each option that is set is a known one.

@@ -14,6 +14,10 @@ postgres:
   # Built from deploy/images/postgres.Dockerfile. A name without a tag: the worker appends the major version, as in ":17".
   repository: localhost/holdfast-postgres
 
+pooler:
+  # Built from deploy/images/pgbouncer.Dockerfile.
+  image: localhost/holdfast-pgbouncer:1
+
 temporal:
   # A Temporal cluster or Temporal Cloud, in place of the embedded server. The Secrets are in the release's namespace.
   external:

@@ -72,14 +72,16 @@ func main() {
 	failures := flag.Bool("failures", true, "also time the loss of the primary's pod and node")
 	operations := flag.Bool("operations", true, "time the operations on three instances")
 	data := flag.String("data", "100MB 10GB", "the sizes at which to time backups and restores")
+	users := flag.String("users", "200 2000", "the numbers of users to apply at once")
+	pooler := flag.Bool("pooler", true, "run pgbench through the pooler during planned operations")
 	flag.Parse()
 	log.SetFlags(0)
-	if err := bench(max(*runs, 1), *operations, *failures, strings.Fields(*data)); err != nil {
+	if err := bench(max(*runs, 1), *operations, *failures, *pooler, strings.Fields(*users), strings.Fields(*data)); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func bench(runs int, operations, failures bool, sizes []string) error {
+func bench(runs int, operations, failures, pooler bool, users, sizes []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	kube, err := rig.Connect(rig.LocalContext)
@@ -88,6 +90,14 @@ func bench(runs int, operations, failures bool, sizes []string) error {
 	}
 	if operations {
 		err = benchOperations(ctx, kube, runs, failures)
+	}
+	if err == nil && pooler {
+		err = benchPooler(ctx, kube, runs)
+	}
+	for _, count := range users {
+		if err == nil {
+			err = benchUsers(ctx, kube, count)
+		}
 	}
 	if err != nil || len(sizes) == 0 {
 		return err

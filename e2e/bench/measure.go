@@ -37,7 +37,7 @@ type site struct {
 }
 
 func until(ctx context.Context, done func(context.Context) (bool, error)) error {
-	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 3*time.Minute, true, done)
+	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 5*time.Minute, true, done)
 }
 
 func (s site) pods(ctx context.Context) (primary *corev1.Pod, standbys []corev1.Pod, err error) {
@@ -81,20 +81,28 @@ type run struct {
 	writer *rig.Writer
 }
 
-func measure(ctx context.Context, kube *k8s.Client, newSubject func(site) subject, into *results, failures bool) error {
+// onSite runs work in a namespace of its own, and waits until that is gone, so that the next run has the machine to itself.
+func onSite(ctx context.Context, kube *k8s.Client, work func(site) error) error {
 	namespace, err := rig.NewNamespace(ctx, kube, "bench", "baseline")
 	if err != nil {
 		return err
 	}
-	r := &run{site: site{kube, namespace.Name}, into: into}
-	r.subject = newSubject(r.site)
-	err = errors.Join(r.all(ctx, failures), kube.Remove(context.WithoutCancel(ctx), namespace))
-	if err != nil {
-		return fmt.Errorf("%s: %w", r.subject, err)
+	if err := errors.Join(work(site{kube, namespace.Name}), kube.Remove(context.WithoutCancel(ctx), namespace)); err != nil {
+		return err
 	}
-	return until(ctx, func(ctx context.Context) (bool, error) { // The next run has the machine to itself.
+	return until(ctx, func(ctx context.Context) (bool, error) {
 		exists, err := kube.Find(ctx, client.ObjectKeyFromObject(namespace), namespace)
 		return !exists, err
+	})
+}
+
+func measure(ctx context.Context, kube *k8s.Client, newSubject func(site) subject, into *results, failures bool) error {
+	return onSite(ctx, kube, func(s site) error {
+		r := &run{site: s, into: into, subject: newSubject(s)}
+		if err := r.all(ctx, failures); err != nil {
+			return fmt.Errorf("%s: %w", r.subject, err)
+		}
+		return nil
 	})
 }
 

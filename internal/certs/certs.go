@@ -2,6 +2,7 @@
 package certs
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -32,15 +33,18 @@ func NewAuthority(name string) (Pair, error) {
 	}, nil)
 }
 
-// Issue signs a certificate that serves the hosts and logs in as the user.
+// Issue signs a certificate that serves the hosts and, if one is named, logs in as the user.
 func (ca Pair) Issue(user string, hosts []string) (Pair, error) {
 	signer, err := tls.X509KeyPair(ca.Cert, ca.Key)
 	if err != nil {
 		return Pair{}, err
 	}
+	uses := []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+	if user != "" {
+		uses = append(uses, x509.ExtKeyUsageClientAuth)
+	}
 	return sign(&x509.Certificate{
-		Subject: pkix.Name{CommonName: user}, DNSNames: hosts, KeyUsage: x509.KeyUsageDigitalSignature,
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+		Subject: pkix.Name{CommonName: cmp.Or(user, hosts[0])}, DNSNames: hosts, KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: uses,
 	}, &signer)
 }
 

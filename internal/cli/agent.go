@@ -4,9 +4,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/holdfast-db/holdfast/internal/agent"
+	"github.com/holdfast-db/holdfast/internal/engines"
 )
 
-// agentCommand is for the pods of Jobs.
+// agentCommand is for the pods of Jobs and poolers.
 func (a *app) agentCommand() *cobra.Command {
 	command := &cobra.Command{Use: "agent", Hidden: true, Args: cobra.NoArgs, SilenceUsage: true, RunE: func(command *cobra.Command, _ []string) error {
 		if !agent.Run(command.Context(), a.Out) {
@@ -16,6 +17,9 @@ func (a *app) agentCommand() *cobra.Command {
 	}}
 	command.AddCommand(&cobra.Command{Use: "install PATH", Args: cobra.ExactArgs(1), SilenceUsage: true, RunE: func(_ *cobra.Command, args []string) error {
 		return agent.Install(args[0])
+	}})
+	command.AddCommand(&cobra.Command{Use: "pooler", Args: cobra.NoArgs, SilenceUsage: true, RunE: func(command *cobra.Command, _ []string) error {
+		return engines.RunPooler(command.Context())
 	}})
 	return command
 }

@@ -56,9 +56,9 @@ func TestBadCommandLineIsRefusedBeforeAnyRequest(t *testing.T) {
 		{line: "restore db --to now --backup nightly", want: "[backup to] were all set"},
 		{line: "apply", want: `required flag(s) "filename" not set; see: holdfast apply --help`},
 		{line: "apply -f absent.yaml", want: "error: absent.yaml: no such file or directory"},
-		{line: "apply -f -", want: "there is no DatabaseCluster in it"},
+		{line: "apply -f -", want: "there is no DatabaseCluster, Database or DatabaseUser in it"},
 		{line: "apply -f - -n other", input: validManifest, want: "db: metadata.namespace is shop, but --namespace is other"},
-		{line: "apply -f -", input: validManifest + "---" + validManifest, want: "db: the cluster is given twice"},
+		{line: "apply -f -", input: validManifest + "---" + validManifest, want: "db: it is given twice"},
 		{line: "plan -f -", input: strings.Replace(validManifest, "instances: 1", "instances: 0", 1), want: "db: spec.instances: Invalid value: 0"},
 	} {
 		t.Run(c.line, func(t *testing.T) {

@@ -31,7 +31,7 @@ func (a *app) cloneCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "clone SOURCE NEW", Short: "Create a cluster from another's backups", Args: cobra.ExactArgs(2), ValidArgsFunction: a.completeCluster,
 		Long: "Create a cluster from another's backups. The source may have been deleted. The new one gets its spec and passwords of its own. " +
-			"Unless it takes the source's name, it has no repositories and no deletion settings. For anything else, apply a manifest with spec.source.",
+			"Unless it takes the source's name, it has no repositories, no pooler and no deletion settings. For anything else, apply a manifest with spec.source.",
 	}
 	pointFlags(command, &c.source.RestorePoint)
 	flags := command.Flags()
@@ -80,7 +80,7 @@ func (a *app) cloneSpec(ctx context.Context, c cloning, name string) (*v1alpha1.
 		c.source.Encryption = &v1alpha1.Encryption{SecretName: c.passphrase}
 	}
 	if name != c.source.Cluster {
-		spec.Backups, spec.Deletion = v1alpha1.Backups{}, v1alpha1.Deletion{}
+		spec.Backups, spec.Deletion, spec.Pooler = v1alpha1.Backups{}, v1alpha1.Deletion{}, nil
 	}
 	if !c.size.IsZero() {
 		spec.Storage.Size = c.size.Quantity

@@ -37,6 +37,8 @@ type task struct {
 	cluster string
 	// unchanged says that the request had already succeeded.
 	unchanged bool
+	// access, if set, is what to follow in place of a request.
+	access []v1alpha1.Access
 }
 
 func clusterTask(request v1alpha1.Request) task { return task{Request: request, cluster: request.Name} }
@@ -64,6 +66,13 @@ func (a *app) follow(ctx context.Context, wanted v1alpha1.Result, tasks ...task)
 		reports []report
 	)
 	for _, t := range tasks {
+		if t.access != nil {
+			if failure == nil { // They would wait for ever for a cluster that has failed.
+				more, err := a.followAccess(ctx, out, t.access)
+				failure, reports = err, append(reports, more...)
+			}
+			continue
+		}
 		outcome, err := a.followOne(ctx, out, t)
 		if err == nil && outcome.Result != "" {
 			err = exitFor(outcome.Result, wanted)
@@ -96,10 +105,7 @@ func (a *app) followOne(ctx context.Context, out io.Writer, t task) (starter.Out
 	switch {
 	case ctx.Err() != nil && err != nil:
 		fmt.Fprintf(a.ErrOut, "%s: the %s goes on. To reattach: %s\n", t.Name, t.Type, reattach)
-		if errors.Is(err, context.DeadlineExceeded) {
-			return outcome, exit(exitTimeout)
-		}
-		return outcome, exit(exitDetached)
+		return outcome, detached(ctx, err)
 	case err != nil:
 		return outcome, err
 	case outcome.Result == v1alpha1.Succeeded:
@@ -111,6 +117,17 @@ func (a *app) followOne(ctx context.Context, out io.Writer, t task) (starter.Out
 		fmt.Fprintf(a.ErrOut, "%s: %s %s: %s\n", t.Name, t.Type, phrases[outcome.Result], printers.EscapeTerminal(outcome.Message))
 	}
 	return outcome, nil
+}
+
+// detached is the exit for a wait that has been given up, and otherwise err.
+func detached(ctx context.Context, err error) error {
+	switch {
+	case ctx.Err() == nil || err == nil:
+		return err
+	case errors.Is(err, context.DeadlineExceeded):
+		return exit(exitTimeout)
+	}
+	return exit(exitDetached)
 }
 
 var phrases = map[v1alpha1.Result]string{

@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
@@ -17,35 +20,48 @@ func (a *app) clusters(ctx context.Context, namespace string) (*v1alpha1.Databas
 	return list, a.kube.List(ctx, list, client.InNamespace(namespace))
 }
 
-func (a *app) listCommand() *cobra.Command {
-	var everywhere bool
-	command := &cobra.Command{Use: "list", Aliases: []string{"ls"}, Short: "List clusters"}
-	command.Flags().BoolVarP(&everywhere, "all-namespaces", "A", false, "List the clusters of every namespace")
+// lister makes a command that prints a row for each resource of a kind. Row is nil for one to leave out.
+func (a *app) lister(command *cobra.Command, list client.ObjectList, columns []string, row func(client.Object) []string) *cobra.Command {
+	everywhere := command.Flags().BoolP("all-namespaces", "A", false, "List those of every namespace")
 	return a.formatted(a.connected(command, func(ctx context.Context, _ []string) error {
 		namespace, where, firstColumn := a.namespace, " in namespace "+a.namespace, 1
-		if everywhere {
+		if *everywhere {
 			namespace, where, firstColumn = "", "", 0
 		}
-		list, err := a.clusters(ctx, namespace)
-		if err != nil {
+		if err := a.kube.List(ctx, list, client.InNamespace(namespace)); err != nil {
 			return err
 		}
-		rows := [][]string{[]string{"NAMESPACE", "NAME", "ENGINE", "INSTANCES", "STATE", "AGE"}[firstColumn:]}
-		for i := range list.Items {
-			cluster := typed(&list.Items[i])
-			rows = append(rows, []string{
-				cluster.Namespace, cluster.Name, engineOf(cluster), strconv.Itoa(int(cluster.Spec.Instances)), state(cluster), age(cluster.CreationTimestamp),
-			}[firstColumn:])
-		}
-		switch {
+		var shown []runtime.Object
+		rows := [][]string{append([]string{"NAMESPACE", "NAME"}, columns...)[firstColumn:]}
+		err := meta.EachListItem(list, func(item runtime.Object) error {
+			resource := typed(item.(client.Object))
+			if cells := row(resource); cells != nil {
+				for i := range cells {
+					cells[i] = oneLine(cells[i])
+				}
+				shown, rows = append(shown, resource), append(rows, append([]string{resource.GetNamespace(), resource.GetName()}, cells...)[firstColumn:])
+			}
+			return nil
+		})
+		switch err = cmp.Or(err, meta.SetList(list, shown)); {
+		case err != nil:
+			return err
 		case a.format != "":
 			return printData(a, typed(list))
-		case len(list.Items) == 0:
-			fmt.Fprintf(a.ErrOut, "There are no clusters%s.\n", where)
+		case len(shown) == 0:
+			fmt.Fprintf(a.ErrOut, "There are no %s%s.\n", strings.TrimPrefix(command.Short, "List "), where)
 			return nil
 		}
 		return table(a.Out, rows)
 	}))
+}
+
+func (a *app) listCommand() *cobra.Command {
+	return a.lister(&cobra.Command{Use: "list", Aliases: []string{"ls"}, Short: "List clusters"}, &v1alpha1.DatabaseClusterList{},
+		[]string{"ENGINE", "INSTANCES", "STATE", "AGE"}, func(item client.Object) []string {
+			cluster := item.(*v1alpha1.DatabaseCluster)
+			return []string{engineOf(cluster), strconv.Itoa(int(cluster.Spec.Instances)), state(cluster), age(cluster.CreationTimestamp)}
+		})
 }
 
 func engineOf(cluster *v1alpha1.DatabaseCluster) string {

@@ -32,7 +32,7 @@ func (a *app) logsCommand() *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use: "logs NAME [INSTANCE]", Short: "Print the instances' logs",
-		Long: "Print the logs of a cluster's instances, each line after its instance's name. INSTANCE may also be the repository host.",
+		Long: "Print the logs of a cluster's instances, each line after its instance's name. INSTANCE may also be a pooler or the repository host.",
 		Args: cobra.MatchAll(cobra.RangeArgs(1, 2), func(*cobra.Command, []string) error {
 			if since < 0 || tail < -1 {
 				return fault.Final("--since and --tail cannot be negative")

@@ -48,7 +48,7 @@ func TestPlanEndsWithWhatItCosts(t *testing.T) {
 		},
 	} {
 		var out strings.Builder
-		require.NoError(t, printPlan(&out, clusterPlan{names.Cluster{Name: "db"}, steps}))
+		require.NoError(t, printPlan(&out, clusterPlan{names.Cluster{Name: "db"}, "DatabaseCluster", steps}))
 		require.Equal(t, want, out.String())
 	}
 }

@@ -9,27 +9,39 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/names"
 	"github.com/holdfast-db/holdfast/internal/plan"
+	"github.com/holdfast-db/holdfast/starter"
 )
 
 type clusterPlan struct {
 	names.Cluster
+	Kind  string      `json:"kind"`
 	Steps []plan.Step `json:"steps"`
 }
 
 func (a *app) planCommand() *cobra.Command {
 	return a.formatted(a.withFiles(&cobra.Command{
 		Use: "plan -f FILE", Short: "Show what apply would do, and change nothing",
-	}, func(ctx context.Context, clusters []*v1alpha1.DatabaseCluster) error {
+	}, func(ctx context.Context, b bundle) error {
 		var plans []clusterPlan
-		for _, cluster := range clusters {
+		for _, cluster := range b.clusters {
 			steps, err := a.client.Plan(ctx, cluster)
 			if err != nil {
 				return about(cluster, err)
 			}
-			plans = append(plans, clusterPlan{names.Of(cluster), append([]plan.Step{}, steps...)})
+			plans = append(plans, clusterPlan{names.Of(cluster), "DatabaseCluster", append([]plan.Step{}, steps...)})
+		}
+		changes, err := a.planAccess(ctx, b)
+		if err != nil {
+			return err
+		}
+		for i, resource := range b.access {
+			p := clusterPlan{names.Of(resource), resource.ResourceKind(), []plan.Step{}}
+			if changes[i] != starter.NoChange {
+				p.Steps = []plan.Step{{Kind: plan.Kind(changes[i]), Summary: fmt.Sprintf("%s %q on %s", changes[i], resource.NameOnServer(), resource.Server())}}
+			}
+			plans = append(plans, p)
 		}
 		if a.format != "" {
 			return printData(a, plans)
@@ -44,6 +56,10 @@ func (a *app) planCommand() *cobra.Command {
 }
 
 func printPlan(out io.Writer, p clusterPlan) error {
+	if p.Kind != "DatabaseCluster" {
+		fmt.Fprintf(out, "%s %s: %s\n", p.Kind, p.Name, append(p.Steps, plan.Step{Summary: "no change"})[0].Summary)
+		return nil
+	}
 	if len(p.Steps) == 0 {
 		fmt.Fprintf(out, "%s: no change\n", p.Name)
 		return nil

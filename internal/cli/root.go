@@ -80,7 +80,7 @@ func Command(streams genericiooptions.IOStreams) *cobra.Command {
 			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 			Run: func(*cobra.Command, []string) { fmt.Fprintln(a.Out, "holdfast", version.Version) },
 		})
-	root.AddCommand(a.retryCommand(), a.updateCommand(), a.agentCommand())
+	root.AddCommand(a.retryCommand(), a.updateCommand(), a.agentCommand(), a.databaseCommand(), a.userCommand(), a.rotateCommand())
 	root.AddCommand(a.restoreCommands()...)
 	root.AddCommand(a.emergencyCommands()...)
 	return root

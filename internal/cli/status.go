@@ -91,7 +91,7 @@ func (a *app) status(ctx context.Context, cluster *v1alpha1.DatabaseCluster) err
 
 // conditionRows has those that call for attention.
 func conditionRows(cluster *v1alpha1.DatabaseCluster) (rows [][]string) {
-	for _, kind := range []string{v1alpha1.ConditionAvailable, v1alpha1.ConditionReplicating, v1alpha1.ConditionArchiving, v1alpha1.ConditionRestorable} {
+	for _, kind := range []string{v1alpha1.ConditionAvailable, v1alpha1.ConditionReplicating, v1alpha1.ConditionPooling, v1alpha1.ConditionArchiving, v1alpha1.ConditionRestorable} {
 		found := cluster.Condition(kind)
 		echo := found.Reason == v1alpha1.ReasonNoPrimary && kind != v1alpha1.ConditionAvailable
 		if found.Status == metav1.ConditionFalse && v1alpha1.Applies(found) && !echo {

@@ -14,7 +14,7 @@ import (
 func policyNames(listedNamespaces bool) []string {
 	names := []string{"holdfast-protected", "holdfast-quantities"}
 	if listedNamespaces {
-		names = append(names, "holdfast-keep-rights")
+		names = append(names, "holdfast-keep-rights-databasecluster", "holdfast-keep-rights-database", "holdfast-keep-rights-databaseuser")
 	}
 	return names
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/json"
+	"path"
 	"slices"
 	"strings"
 
@@ -29,19 +30,16 @@ func (m *Manifests) Format() string {
 
 // Agent is a pod that runs the worker's own program in the database's image. Hosted says that the place's repository host runs.
 func (b Blueprint) Agent(e Engine, workerImage string, task backups.Task, hosted bool) (corev1.PodSpec, error) {
-	const program = "/agent/holdfast"
 	pod, err := b.Helper(e.SystemUser())
 	if err != nil {
 		return pod, err
 	}
 	encoded, err := json.Marshal(task)
-	install, work := b.Container("install", "agent", "install", program), b.Container(string(task.Verb), program, "agent")
-	install.Image = workerImage
+	work := b.Container(string(task.Verb), AgentProgram, "agent")
 	work.Env = []corev1.EnvVar{{Name: backups.TaskVariable, Value: strings.ReplaceAll(string(encoded), "$", `\u0024`)}} // The kubelet would expand it.
 	work.Resources.Requests = HelperRequests()
-	install.Resources = work.Resources
-	pod.InitContainers, pod.Containers = []corev1.Container{install}, []corev1.Container{work}
-	Mount(&pod, "agent", "/agent", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+	pod.Containers = []corev1.Container{work}
+	b.InstallAgent(&pod, workerImage)
 	b.MountBasics(&pod)
 	if keys := keysOf(task.Place); len(keys) > 0 {
 		Mount(&pod, "keys", backups.KeysFolder, corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: keys, DefaultMode: new(SecretMode)}})
@@ -57,6 +55,17 @@ func (b Blueprint) Agent(e Engine, workerImage string, task backups.Task, hosted
 		}
 	}
 	return pod, err
+}
+
+// AgentProgram is where InstallAgent puts the worker's program.
+const AgentProgram = "/agent/holdfast"
+
+// InstallAgent lets a pod's containers run the worker's program, whatever their image.
+func (b Blueprint) InstallAgent(pod *corev1.PodSpec, workerImage string) {
+	install := b.Container("install", "agent", "install", AgentProgram)
+	install.Image, install.Resources = workerImage, pod.Containers[0].Resources // A quota may want limits, and the larger counts.
+	pod.InitContainers = append(pod.InitContainers, install)
+	Mount(pod, "agent", path.Dir(AgentProgram), corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
 }
 
 // HelperRequests are those of a container that is no database.

@@ -42,15 +42,12 @@ func (m *Manifests) Confined(cluster names.Cluster) error {
 }
 
 func (m *Manifests) whole() bool {
-	var instances []string
 	for _, member := range m.Members() {
 		if member.Set == nil || member.Set.Spec.Selector == nil {
 			return false
 		}
 	}
-	for _, instance := range m.Instances {
-		instances = append(instances, instance.Set.Name)
-	}
+	instances := Names(m.Instances)
 	return m.Spec != nil && len(instances) > 0 && slices.Equal(slices.Compact(slices.Sorted(slices.Values(instances))), m.InstanceNames)
 }
 
@@ -59,7 +56,7 @@ func confinedObject(cluster names.Cluster, object client.Object) error {
 	case *appsv1.StatefulSet:
 		return confinedPod(cluster, o.Spec.Template)
 	case *corev1.Service:
-		if o.Spec.Type != "" || len(o.Spec.ExternalIPs) > 0 {
+		if o.Spec.Type != "" && o.Name != cluster.Pooler() || o.Spec.ExternalName != "" || len(o.Spec.ExternalIPs) > 0 {
 			return errors.New("it takes an address outside the cluster's own")
 		}
 	case *networkingv1.NetworkPolicy:

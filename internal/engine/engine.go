@@ -4,7 +4,9 @@ package engine
 
 import (
 	"context"
+	"net/url"
 	"os/exec"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -34,6 +36,8 @@ type Engine interface {
 	SystemUser() int64
 	// Shell is the database's own client, logged in through a port on loopback.
 	Shell(ctx context.Context, login map[string][]byte, port uint16, authorityFile string, args []string) *exec.Cmd
+	// Administer connects to a server for the sake of its databases and users. One that does not answer gives a *k8s.Pending.
+	Administer(ctx context.Context, server Server) (Admin, error)
 	// Open connects lazily.
 	Open(kube *k8s.Client, cluster names.Cluster, epoch string) Database
 }
@@ -42,10 +46,14 @@ type Engine interface {
 type Database interface {
 	Observer
 	// Health waits until an instance runs its current configuration, as the primary or as a standby that has caught up
-	// and can confirm commits.
+	// and can confirm commits. It does the same for a pooler.
 	Health(ctx context.Context, member string) error
 	// Switchover waits until the primary is one of the candidates.
 	Switchover(ctx context.Context, candidates []string) error
+	// Hold keeps the poolers' clients waiting for a few seconds, once their transactions have ended. Each call renews that.
+	Hold(ctx context.Context)
+	// Release lets them go on. A pooler that it cannot reach does so by itself.
+	Release(ctx context.Context)
 	// Failover waits until the instance is the primary, whether or not it has every acknowledged write.
 	Failover(ctx context.Context, member string) error
 	// LowerLimits restarts an instance's server in place if it still runs with a higher limit.
@@ -72,7 +80,7 @@ type Database interface {
 // Login is a Secret that publishes one user's password.
 type Login struct {
 	Secret string
-	// Data is the Secret's content.
+	// Data is the Secret's content. A key without a value is removed.
 	Data func(password string, authority []byte) map[string][]byte
 }
 
@@ -86,3 +94,15 @@ const (
 	KeyDatabase  = "database"
 	KeyAuthority = "ca.crt"
 )
+
+// The keys of other forms of the URI, where an engine has them.
+const (
+	KeyJDBC   = "jdbc"
+	KeyDotnet = "dotnet"
+)
+
+// URLEscape makes text fit any part of a URL, for drivers that take + for a space and those that do not.
+func URLEscape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
+
+// PoolerPrefix starts the keys that lead through the pooler, while there is one.
+const PoolerPrefix = "pooler-"

@@ -28,6 +28,9 @@ type Blueprint struct {
 	Seeded bool `json:"seeded,omitempty"`
 	// DefaultImage is the installation's image when the cluster was provisioned, so that a new default restarts nothing.
 	DefaultImage string `json:"defaultImage"`
+	// PoolerImage and WorkerImage are fixed in the same way. They are empty without a pooler.
+	PoolerImage string `json:"poolerImage,omitempty"`
+	WorkerImage string `json:"workerImage,omitempty"`
 	// Home is the namespace of the workers, which a NetworkPolicy has to admit.
 	Home string `json:"home,omitempty"`
 	// InstanceNames need not be numbered from 1, since scaling in keeps the primary.
@@ -51,6 +54,7 @@ type Manifests struct {
 	Shared         Objects  `json:"shared"`
 	RepositoryHost *Member  `json:"repositoryHost,omitempty"`
 	Instances      []Member `json:"instances"`
+	Poolers        []Member `json:"poolers,omitempty"`
 	Limits         Limits   `json:"limits,omitempty"`
 	// InstancesToCommit is how many instances must run for a write to succeed.
 	InstancesToCommit int `json:"instancesToCommit"`
@@ -104,12 +108,20 @@ func (m Member) StatefulSet(fenced []string) *appsv1.StatefulSet {
 	return set
 }
 
-// Members lists the repository host, if there is one, and then the instances.
+// Members lists the repository host, if there is one, then the instances, then the poolers.
 func (m *Manifests) Members() []Member {
 	if m.RepositoryHost == nil {
-		return m.Instances
+		return slices.Concat(m.Instances, m.Poolers)
 	}
-	return append([]Member{*m.RepositoryHost}, m.Instances...)
+	return slices.Concat([]Member{*m.RepositoryHost}, m.Instances, m.Poolers)
+}
+
+// Names lists the members' names.
+func Names(members []Member) (all []string) {
+	for _, member := range members {
+		all = append(all, member.Set.Name)
+	}
+	return all
 }
 
 // Member finds a member by its name.
@@ -135,7 +147,7 @@ func (m *Manifests) All() []client.Object {
 func Made(e Engine, m *Manifests) []client.Object {
 	c := m.Cluster
 	objects := append(m.All(), &corev1.ConfigMap{ObjectMeta: c.Meta(c.Record())}, &corev1.ConfigMap{ObjectMeta: c.Meta(c.Catalog())})
-	secrets := []string{c.CASecret(), c.TLSSecret(), c.KeysSecret()}
+	secrets := []string{c.CASecret(), c.TLSSecret(), c.ServerSecret(), c.KeysSecret()}
 	for _, login := range e.Logins(m.Blueprint) {
 		secrets = append(secrets, login.Secret)
 	}

@@ -10,6 +10,14 @@ const (
 	AuthorityFile = tlsFolder + "/" + KeyAuthority
 )
 
+// Where a server finds the certificate that its clients see.
+const (
+	serverFolder        = "/etc/holdfast/server"
+	ServerCertFile      = serverFolder + "/" + corev1.TLSCertKey
+	ServerKeyFile       = serverFolder + "/" + corev1.TLSPrivateKeyKey
+	ServerAuthorityFile = serverFolder + "/" + KeyAuthority
+)
+
 // CertificateUser is the common name of the cluster's certificate.
 const CertificateUser = "holdfast"
 
@@ -31,8 +39,27 @@ func MountClaim(pod *corev1.PodSpec, name, path string) {
 	}
 }
 
-// MountBasics gives a pod the cluster's certificate and a writable /tmp.
-func (b Blueprint) MountBasics(pod *corev1.PodSpec) {
-	Mount(pod, "tls", tlsFolder, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: b.Cluster.TLSSecret(), DefaultMode: new(SecretMode)}})
+// MountSecret mounts a Secret, or only the given keys of it.
+func MountSecret(pod *corev1.PodSpec, name, path, secret string, keys ...string) {
+	source := &corev1.SecretVolumeSource{SecretName: secret, DefaultMode: new(SecretMode)}
+	for _, key := range keys {
+		source.Items = append(source.Items, corev1.KeyToPath{Key: key, Path: key})
+	}
+	Mount(pod, name, path, corev1.VolumeSource{Secret: source})
+}
+
+// MountConfig mounts a ConfigMap.
+func MountConfig(pod *corev1.PodSpec, name, path, configMap string) {
+	Mount(pod, name, path, corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: configMap}}})
+}
+
+// MountBasics gives a pod a writable /tmp and the cluster's certificate, or only the given keys of that.
+func (b Blueprint) MountBasics(pod *corev1.PodSpec, keys ...string) {
+	MountSecret(pod, "tls", tlsFolder, b.Cluster.TLSSecret(), keys...)
 	Mount(pod, "tmp", "/tmp", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+}
+
+// MountServerCertificate gives a pod the certificate that clients see.
+func (b Blueprint) MountServerCertificate(pod *corev1.PodSpec) {
+	MountSecret(pod, "server-tls", serverFolder, b.Cluster.ServerSecret())
 }

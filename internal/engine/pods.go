@@ -42,15 +42,19 @@ func Pod(user int64) corev1.PodSpec {
 	}
 }
 
+// Spread keeps a component's pods apart, over nodes and zones, where there is room.
+func (b Blueprint) Spread(pod *corev1.PodSpec, component names.Component) {
+	peers := &metav1.LabelSelector{MatchLabels: b.Cluster.Component(component)}
+	pod.Affinity = cmp.Or(pod.Affinity, &corev1.Affinity{})
+	pod.Affinity.PodAntiAffinity = &corev1.PodAntiAffinity{PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{
+		{Weight: 100, PodAffinityTerm: corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: peers}},
+		{Weight: 100, PodAffinityTerm: corev1.PodAffinityTerm{TopologyKey: corev1.LabelTopologyZone, LabelSelector: peers}},
+	}}
+}
+
 // Instance wraps an instance's pod in its StatefulSet: spread over nodes and zones, and with the spec's overlay.
 func (b Blueprint) Instance(name, format string, template corev1.PodTemplateSpec, objects Objects) (Member, error) {
-	peers := &metav1.LabelSelector{MatchLabels: b.Cluster.Component(names.ComponentInstance)}
-	template.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
-		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{
-			{Weight: 100, PodAffinityTerm: corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: peers}},
-			{Weight: 100, PodAffinityTerm: corev1.PodAffinityTerm{TopologyKey: corev1.LabelTopologyZone, LabelSelector: peers}},
-		},
-	}}
+	b.Spread(&template.Spec, names.ComponentInstance)
 	metav1.SetMetaDataAnnotation(&template.ObjectMeta, "kubectl.kubernetes.io/default-container", names.DatabaseContainer)
 	template, err := b.overlay(template)
 	if err != nil {

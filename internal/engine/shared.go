@@ -26,16 +26,22 @@ func (b Blueprint) Shared(port int32) Objects {
 			b.Service(c.ReadWrite(), port, role(names.RolePrimary)), b.Service(c.ReadOnly(), port, role(names.RoleReplica)), pods,
 		},
 	}
-	if b.Spec.Instances > 1 { // A budget for a lone instance would block every drain of its node.
-		objects.Budgets = []*policyv1.PodDisruptionBudget{{ObjectMeta: c.Meta(c.Account()), Spec: policyv1.PodDisruptionBudgetSpec{
-			Selector: &metav1.LabelSelector{MatchLabels: instances}, MaxUnavailable: new(intstr.FromInt32(1)),
-			UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
-		}}}
-	}
+	objects.Budgets = b.Budgets(c.Account(), names.ComponentInstance, b.Spec.Instances)
 	if b.Spec.NetworkPolicy != nil {
 		objects.Policies = []*networkingv1.NetworkPolicy{b.networkPolicy(port)}
 	}
 	return objects
+}
+
+// Budgets lets a drain take one of a component's pods at a time. A budget for a lone pod would block every drain of its node.
+func (b Blueprint) Budgets(name string, component names.Component, pods int32) []*policyv1.PodDisruptionBudget {
+	if pods < 2 {
+		return nil
+	}
+	return []*policyv1.PodDisruptionBudget{{ObjectMeta: b.Cluster.Meta(name), Spec: policyv1.PodDisruptionBudgetSpec{
+		Selector: &metav1.LabelSelector{MatchLabels: b.Cluster.Component(component)}, MaxUnavailable: new(intstr.FromInt32(1)),
+		UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
+	}}}
 }
 
 func (b Blueprint) networkPolicy(port int32) *networkingv1.NetworkPolicy {

@@ -2,11 +2,14 @@
 package engines
 
 import (
+	"cmp"
+
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/fault"
+	"github.com/holdfast-db/holdfast/internal/pgbouncer"
 	"github.com/holdfast-db/holdfast/internal/postgres"
 )
 
@@ -18,6 +21,7 @@ type Installation struct {
 	Worker string `envconfig:"WORKER_IMAGE" required:"true"`
 	// Postgres is an image repository. An image's tag is its major version.
 	Postgres string `envconfig:"POSTGRES_IMAGE" required:"true"`
+	Pooler   string `envconfig:"POOLER_IMAGE" required:"true"`
 }
 
 // For picks the engine of a spec that has its defaults.
@@ -30,7 +34,16 @@ func For(spec *v1alpha1.ClusterSpec) (engine.Engine, error) {
 	})
 }
 
-// DefaultImage is the image for a spec that names none.
-func (i Installation) DefaultImage(spec *v1alpha1.ClusterSpec) string {
-	return i.Postgres + ":" + string(spec.Version)
+// Existing is the engine of a server that Holdfast does not run.
+func Existing() engine.Engine { return postgres.Engine{} }
+
+// Fill gives a blueprint whichever of the installation's images it does not have yet.
+func (i Installation) Fill(b *engine.Blueprint) {
+	b.Home, b.DefaultImage = i.Home, cmp.Or(b.DefaultImage, i.Postgres+":"+string(b.Spec.Version))
+	if b.PoolerImage, b.WorkerImage = cmp.Or(b.PoolerImage, i.Pooler), cmp.Or(b.WorkerImage, i.Worker); b.Spec.Pooler == nil {
+		b.PoolerImage, b.WorkerImage = "", ""
+	}
 }
+
+// RunPooler is the program of a pooler's pod.
+var RunPooler = pgbouncer.Supervise

@@ -2,11 +2,13 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -61,7 +63,7 @@ func (e Exam) Examine(ctx context.Context, pulse engine.Pulse, pulseErr error) (
 		err := e.withoutPrimary(ctx, &r, pulseErr)
 		return r, err
 	}
-	for _, look := range []func(context.Context, *Report) error{e.logins, e.standbys, e.archive, e.chores, e.drain} {
+	for _, look := range []func(context.Context, *Report) error{e.logins, e.standbys, e.poolers, e.archive, e.chores, e.drain} {
 		if err := look(ctx, &r); err != nil {
 			return r, err
 		}
@@ -114,7 +116,7 @@ func (e Exam) stopped(ctx context.Context, name string) (string, error) {
 func (e Exam) logins(ctx context.Context, r *Report) error {
 	r.Available = v1alpha1.Verdict{True: true, Reason: "PrimaryUp", Message: "Instance " + r.Primary + " accepts writes."}
 	for _, login := range e.Engine.Logins(e.Blueprint) {
-		failure := e.DB.TryLogin(ctx, login.Secret)
+		failure := e.DB.TryLogin(ctx, login.Secret, e.Cluster.ReadWrite())
 		reason, err := trouble(failure)
 		if err != nil {
 			return err
@@ -127,6 +129,30 @@ func (e Exam) logins(ctx context.Context, r *Report) error {
 		}
 	}
 	return nil
+}
+
+func (e Exam) poolers(ctx context.Context, r *Report) error {
+	if e.Spec.Pooler == nil {
+		return nil
+	}
+	var failure error
+	for _, name := range e.Cluster.Poolers(e.Spec.Pooler.Instances) {
+		pod, err := e.Kube.Running(ctx, e.Cluster.Key(name))
+		if err == nil && !k8s.PodReady(pod) {
+			err = k8s.Waiting("pod %s is not ready", pod.Name)
+		}
+		failure = cmp.Or(failure, err)
+	}
+	if failure == nil {
+		quick, cancel := context.WithTimeout(ctx, 2*time.Second) // A pooler that holds its clients does not answer.
+		defer cancel()
+		failure = e.DB.TryLogin(quick, e.Cluster.AppSecret(), e.Cluster.Pooler())
+	}
+	reason, err := trouble(failure)
+	if r.Pooling = (v1alpha1.Verdict{True: true, Reason: "Working", Message: "Every pooler runs, and leads to the primary."}); reason != "" {
+		r.Pooling = v1alpha1.Verdict{Reason: "PoolerDown", Message: sentence("Not every pooler works: %s", reason)}
+	}
+	return err
 }
 
 func (e Exam) chores(ctx context.Context, r *Report) error {

@@ -38,7 +38,7 @@ func (p *patient) Pulse(context.Context, []corev1.Pod) (engine.Pulse, error) {
 func (p *patient) Usage(context.Context, *corev1.Pod) (engine.Usage, error) {
 	return engine.Usage{}, nil
 }
-func (p *patient) TryLogin(context.Context, string) error { return p.login }
+func (p *patient) TryLogin(context.Context, string, string) error { return p.login }
 func (p *patient) Trouble(context.Context, *corev1.Pod) (string, bool) {
 	return "it does not stream", p.stranded
 }

@@ -14,7 +14,8 @@ import (
 // UpdatePending says whether this installation would run the applied spec in another way than it runs.
 func UpdatePending(e engine.Engine, installation engines.Installation, live *inventory.Inventory) (v1alpha1.Verdict, error) {
 	blueprint := live.Applied.Blueprint
-	blueprint.DefaultImage, blueprint.Home = installation.DefaultImage(blueprint.Spec), installation.Home
+	blueprint.DefaultImage, blueprint.PoolerImage, blueprint.WorkerImage = "", "", ""
+	installation.Fill(&blueprint)
 	fresh, err := e.Render(blueprint)
 	if err != nil {
 		return v1alpha1.Verdict{}, err
@@ -29,7 +30,7 @@ func UpdatePending(e engine.Engine, installation engines.Installation, live *inv
 	case blueprint.Image() != live.Applied.Image():
 		return v1alpha1.Verdict{True: true, Reason: "NewImage", Message: "The default image is now " + blueprint.Image() + ", which restarts the instances. " + how}, err
 	case restarts:
-		return v1alpha1.Verdict{True: true, Reason: "NewPods", Message: "This release makes other pods, which restarts the instances. " + how}, err
+		return v1alpha1.Verdict{True: true, Reason: "NewPods", Message: "This release makes other pods, which restarts them. " + how}, err
 	case differ:
 		return v1alpha1.Verdict{True: true, Reason: "NewSettings", Message: "This release has other settings, which need no restart. " + how}, err
 	}

@@ -1,4 +1,4 @@
-// Package manifest reads DatabaseClusters from files as people save them.
+// Package manifest reads resources from files as people save them.
 package manifest
 
 import (
@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	goyaml "go.yaml.in/yaml/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
@@ -19,11 +21,11 @@ import (
 	"github.com/holdfast-db/holdfast/internal/fault"
 )
 
-// MaxFileSize is room for thousands of clusters.
+// MaxFileSize is room for thousands of resources.
 const MaxFileSize = 16 << 20
 
-// Read decodes every DatabaseCluster in a YAML or JSON file. Any fault refuses the whole file.
-func Read(file io.Reader) ([]*v1alpha1.DatabaseCluster, error) {
+// Read decodes every DatabaseCluster, Database and DatabaseUser in a YAML or JSON file. Any fault refuses the whole file.
+func Read(file io.Reader) ([]client.Object, error) {
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), MaxFileSize+1))
 	if err != nil {
 		return nil, err
@@ -31,7 +33,7 @@ func Read(file io.Reader) ([]*v1alpha1.DatabaseCluster, error) {
 	if len(text) > MaxFileSize {
 		return nil, fault.Final("the file is larger than %d MiB", MaxFileSize>>20)
 	}
-	var clusters []*v1alpha1.DatabaseCluster
+	var resources []client.Object
 	documents := goyaml.NewDecoder(bytes.NewReader(text))
 	documents.SetStrict(true)
 	for number := 1; ; number++ {
@@ -40,16 +42,16 @@ func Read(file io.Reader) ([]*v1alpha1.DatabaseCluster, error) {
 			break
 		}
 		if err == nil {
-			clusters, err = decode(clusters, document)
+			resources, err = decode(resources, document)
 		}
 		if err != nil {
 			return nil, fault.Final("document %d: %w", number, err)
 		}
 	}
-	if len(clusters) == 0 {
-		return nil, fault.Final("there is no DatabaseCluster in it")
+	if len(resources) == 0 {
+		return nil, fault.Final("there is no DatabaseCluster, Database or DatabaseUser in it")
 	}
-	return clusters, nil
+	return resources, nil
 }
 
 // next reads a document as JSON.
@@ -65,7 +67,7 @@ func next(documents *goyaml.Decoder) ([]byte, error) {
 	return yaml.YAMLToJSON(text)
 }
 
-func decode(clusters []*v1alpha1.DatabaseCluster, document []byte) ([]*v1alpha1.DatabaseCluster, error) {
+func decode(resources []client.Object, document []byte) ([]client.Object, error) {
 	var head *struct {
 		metav1.TypeMeta `json:",inline"`
 		Items           []json.RawMessage `json:"items"`
@@ -75,25 +77,27 @@ func decode(clusters []*v1alpha1.DatabaseCluster, document []byte) ([]*v1alpha1.
 	case err != nil:
 		return nil, errors.New("it is not a Kubernetes object")
 	case head == nil:
-		return clusters, nil
-	case head.Kind == "List" || head.Kind == "DatabaseClusterList":
+		return resources, nil
+	case head.Kind == "List" || strings.HasSuffix(head.Kind, "List") && kinds[strings.TrimSuffix(head.Kind, "List")] != nil:
 		for _, item := range head.Items {
-			if clusters, err = decode(clusters, item); err != nil {
+			if resources, err = decode(resources, item); err != nil {
 				break
 			}
 		}
-		return clusters, err
-	case head.Kind != "DatabaseCluster":
-		return nil, fmt.Errorf("its kind is %q and not DatabaseCluster; apply other kinds with kubectl", head.Kind)
+		return resources, err
+	case kinds[head.Kind] == nil:
+		return nil, fmt.Errorf("its kind is %q and not DatabaseCluster, Database or DatabaseUser; apply other kinds with kubectl", head.Kind)
 	case head.APIVersion != v1alpha1.GroupVersion.String():
 		return nil, fmt.Errorf("its apiVersion is %q and not %s", head.APIVersion, v1alpha1.GroupVersion)
 	}
-	cluster := &v1alpha1.DatabaseCluster{}
-	if err := Strict(document, cluster); err != nil {
+	resource := kinds[head.Kind].DeepCopyObject().(client.Object)
+	if err := Strict(document, &resource); err != nil {
 		return nil, err
 	}
-	return append(clusters, cluster), nil
+	return append(resources, resource), nil
 }
+
+var kinds = map[string]client.Object{"DatabaseCluster": &v1alpha1.DatabaseCluster{}, "Database": &v1alpha1.Database{}, "DatabaseUser": &v1alpha1.DatabaseUser{}}
 
 // Strict decodes JSON, and refuses a field that is unknown or given twice.
 func Strict[T any](data []byte, into *T) error {

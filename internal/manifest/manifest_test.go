@@ -56,7 +56,7 @@ func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 			require.NoError(t, err)
 			var got []string
 			for _, cluster := range clusters {
-				got = append(got, cluster.Name+" "+string(cluster.Spec.Version))
+				got = append(got, cluster.GetName()+" "+string(cluster.(*v1alpha1.DatabaseCluster).Spec.Version))
 			}
 			require.Equal(t, []string{"a 17", "b 17"}, got)
 		})
@@ -66,14 +66,14 @@ func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 func TestReadKeepsUnquotedParametersAsText(t *testing.T) {
 	clusters, err := manifest.Read(strings.NewReader(inYAML("a") + "  parameters: {a: off, b: 1.5, c: 2147483647, d: 32MB, e: 'off', f: ''}"))
 	require.NoError(t, err)
-	require.Equal(t, map[string]v1alpha1.Scalar{"a": "false", "b": "1.5", "c": "2147483647", "d": "32MB", "e": "off", "f": ""}, clusters[0].Spec.Parameters)
+	require.Equal(t, map[string]v1alpha1.Scalar{"a": "false", "b": "1.5", "c": "2147483647", "d": "32MB", "e": "off", "f": ""}, clusters[0].(*v1alpha1.DatabaseCluster).Spec.Parameters)
 }
 
 func TestReadRefusesTheWholeFileAndSaysWhy(t *testing.T) {
 	a := inYAML("a")
 	for name, c := range map[string]struct{ file, want string }{
-		"empty":                  {"", "there is no DatabaseCluster in it"},
-		"only comments":          {"# nothing\n---\n", "there is no DatabaseCluster in it"},
+		"empty":                  {"", "there is no DatabaseCluster, Database or DatabaseUser in it"},
+		"only comments":          {"# nothing\n---\n", "there is no DatabaseCluster, Database or DatabaseUser in it"},
 		"prose":                  {"hello", "document 1: it is not a Kubernetes object"},
 		"bad YAML":               {a + "\tinstances: 3", "document 1: yaml: line 7"},
 		"unknown field":          {a + "---\n" + a + "  instanses: 3", `document 2: unknown field "spec.instanses"`},
@@ -84,7 +84,7 @@ func TestReadRefusesTheWholeFileAndSaysWhy(t *testing.T) {
 		"bad size":               {a + "  storage: {size: 10GB}", `spec.storage.size: "10GB" is not a quantity; write it as in 10Gi`},
 		"bad limit":              {a + "  resources: {limits: {cpu: 1, memory: 1 Gi}}", `spec.resources.limits.memory: "1 Gi" is not a quantity`},
 		"bad repository size":    {a + "  backups: {repositories: [{name: a}, {volume: {size: big}}]}", `spec.backups.repositories[1].volume.size: "big"`},
-		"another kind":           {a + "---\napiVersion: v1\nkind: Secret", `document 2: its kind is "Secret" and not DatabaseCluster; apply other kinds with kubectl`},
+		"another kind":           {a + "---\napiVersion: v1\nkind: Secret", `document 2: its kind is "Secret" and not DatabaseCluster, Database or DatabaseUser; apply other kinds with kubectl`},
 		"another kind in a List": {"kind: List\nitems: [{kind: Secret}, " + inJSON("a") + "]", `its kind is "Secret"`},
 		"another version":        {strings.Replace(a, "v1alpha1", "v2", 1), `its apiVersion is "holdfast.dev/v2" and not holdfast.dev/v1alpha1`},
 		"too large":              {a + strings.Repeat("#", manifest.MaxFileSize-len(a)+1), "the file is larger than 16 MiB"},
@@ -109,7 +109,7 @@ func TestExamplesAreValid(t *testing.T) {
 		require.NoError(t, err)
 		clusters, err := manifest.Read(strings.NewReader(string(text)))
 		require.NoError(t, err)
-		require.Empty(t, clusters[0].Validate(), name)
+		require.Empty(t, clusters[0].(*v1alpha1.DatabaseCluster).Validate(), name)
 	}
 }
 

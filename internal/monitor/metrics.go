@@ -65,7 +65,7 @@ func (emit emitter) resource(c *v1alpha1.DatabaseCluster) {
 		// One that the spec does not ask for, or that is not known yet, is neither good nor bad.
 		found := c.Condition(kind)
 		seen := slices.Contains([]string{v1alpha1.ConditionAvailable, v1alpha1.ConditionReplicating, v1alpha1.ConditionArchiving, v1alpha1.ConditionBackedUp,
-			v1alpha1.ConditionRestorable}, kind)
+			v1alpha1.ConditionRestorable, v1alpha1.ConditionPooling}, kind)
 		if v1alpha1.Applies(found) && (found.Reason != "" || !seen) {
 			emit(condition, bit(found.Status == metav1.ConditionTrue), kind)
 		}

@@ -16,7 +16,7 @@ import (
 const insistAfter = 10 * time.Second
 
 func gist(health v1alpha1.Health) v1alpha1.Health {
-	health.Available.Message, health.Replicating.Message, health.Archiving.Message = "", "", ""
+	health.Available.Message, health.Replicating.Message, health.Pooling.Message, health.Archiving.Message = "", "", "", ""
 	return health
 }
 
@@ -50,11 +50,11 @@ func (m *monitor) publish(ctx context.Context, seen *v1alpha1.DatabaseCluster, h
 func (m *monitor) announce(ctx context.Context, before, after *v1alpha1.DatabaseCluster) {
 	op := after.Status.Operation
 	planned := op != nil && !op.Type.Urgent() && after.Condition(v1alpha1.ConditionReady).Reason == string(op.Type)
-	for _, kind := range []string{v1alpha1.ConditionAvailable, v1alpha1.ConditionReplicating, v1alpha1.ConditionArchiving} {
+	for _, kind := range []string{v1alpha1.ConditionAvailable, v1alpha1.ConditionReplicating, v1alpha1.ConditionPooling, v1alpha1.ConditionArchiving} {
 		was, now := before.Condition(kind), after.Condition(kind)
-		good := now.Status == metav1.ConditionTrue || !v1alpha1.Applies(now)
+		good := now.Status != metav1.ConditionFalse || !v1alpha1.Applies(now)
 		echo := kind != v1alpha1.ConditionAvailable && (now.Reason == v1alpha1.ReasonNoPrimary || was.Reason == v1alpha1.ReasonNoPrimary && good)
-		if was.Reason != now.Reason && !planned && !echo && (was.Reason != "" || !good) {
+		if was.Reason != now.Reason && now.Reason != "" && !planned && !echo && (was.Reason != "" || !good) {
 			m.kube.Announce(ctx, after, good, kind+now.Reason, now.Message)
 		}
 	}

@@ -23,6 +23,8 @@ const (
 	LabelScope = Prefix + "scope"
 	// LabelClosed is in the selector of a Service that is to lead nowhere. No pod has it.
 	LabelClosed = Prefix + "closed"
+	// LabelUser is on the Secret of the DatabaseUser that it names.
+	LabelUser = Prefix + "user"
 	// LabelWork is a hash of the work that a Job does.
 	LabelWork = Prefix + "work"
 )
@@ -40,6 +42,7 @@ type Component string
 const (
 	ComponentInstance   Component = "instance"
 	ComponentRepository Component = "repository"
+	ComponentPooler     Component = "pooler"
 	ComponentJob        Component = "job"
 	// ComponentRestore is a Job that only reads a repository, and that nothing has to wait for.
 	ComponentRestore Component = "restore"
@@ -65,9 +68,14 @@ const (
 	AnnotationShelved = Prefix + "shelved"
 	// AnnotationUnproven is "true" on a volume that a restore fills, until it serves. Its epoch holds nothing but a copy.
 	AnnotationUnproven = Prefix + "unproven"
+	// AnnotationPublished says, on a user's Secret, what Holdfast has put there and how its rotations stand.
+	AnnotationPublished = Prefix + "published"
 	// AnnotationLastEpoch is the newest epoch that a repository's volume holds.
 	AnnotationLastEpoch = Prefix + "last-epoch"
 )
+
+// FinalizerInUse keeps an admin's Secret for as long as a Database or a DatabaseUser may need it to be deleted.
+const FinalizerInUse = Prefix + "in-use"
 
 // DatabaseContainer is the name of an instance's main container.
 const DatabaseContainer = "database"

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/fault"
 )
 
@@ -37,6 +38,17 @@ func (c Cluster) ReadWrite() string { return c.Name + "-rw" }
 // ReadOnly is the Service of the standbys.
 func (c Cluster) ReadOnly() string { return c.Name + "-ro" }
 
+// Pooler names the poolers' Service and disruption budget, and the Secret with which they look passwords up.
+func (c Cluster) Pooler() string { return c.Name + "-pooler" }
+
+// Poolers names the poolers' StatefulSets and ConfigMaps.
+func (c Cluster) Poolers(count int32) (all []string) {
+	for i := range int(count) {
+		all = append(all, c.Pooler()+"-"+strconv.Itoa(i+1))
+	}
+	return all
+}
+
 // Pods is the headless Service that gives each pod a DNS name.
 func (c Cluster) Pods() string { return c.Name + "-pods" }
 
@@ -46,7 +58,7 @@ func (c Cluster) Host(service string) string { return service + "." + c.Namespac
 // Hosts lists the names in the cluster's certificate.
 func (c Cluster) Hosts() []string {
 	var hosts []string
-	for _, service := range []string{c.ReadWrite(), c.ReadOnly(), c.RepositoryHost(), "*." + c.Pods()} {
+	for _, service := range []string{c.ReadWrite(), c.ReadOnly(), c.Pooler(), c.RepositoryHost(), "*." + c.Pods()} {
 		hosts = append(hosts, service, service+"."+c.Namespace, c.Host(service), c.Host(service)+".cluster.local")
 	}
 	return hosts
@@ -63,6 +75,9 @@ func (c Cluster) CASecret() string { return c.Name + "-ca" }
 
 // TLSSecret holds the certificate that the cluster's pods serve, and that they and the worker log in with.
 func (c Cluster) TLSSecret() string { return c.Name + "-tls" }
+
+// ServerSecret holds the certificate that clients see. It logs in nowhere.
+func (c Cluster) ServerSecret() string { return c.Name + "-server-tls" }
 
 // KeysSecret holds Holdfast's copy of the buckets' keys.
 func (c Cluster) KeysSecret() string { return c.Name + "-bucket-keys" }
@@ -140,4 +155,14 @@ func (c Cluster) RepositoryClaim(repository string) string {
 func Hash(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:6])
+}
+
+// Role names one that belongs to a database or to another role. A name that is too long or reserved gets a hash.
+func Role(name, suffix string) string {
+	role := name + "_" + suffix
+	if len(role) <= v1alpha1.MaxIdentifier && !strings.HasPrefix(role, "pg_") {
+		return role
+	}
+	role = Hash([]byte(name)) + "_" + suffix + "_" + name
+	return strings.ToValidUTF8(role[:min(len(role), v1alpha1.MaxIdentifier)], "")
 }

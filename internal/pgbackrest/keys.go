@@ -63,11 +63,7 @@ func (s Setup) KeyFiles(repository int, keys bucket.Keys) (map[string][]byte, er
 }
 
 func (s Setup) mountKeys(pod *corev1.PodSpec) {
-	source := &corev1.SecretVolumeSource{SecretName: s.Cluster.KeysSecret(), DefaultMode: new(engine.SecretMode)}
-	for _, name := range s.keyNames() {
-		source.Items = append(source.Items, corev1.KeyToPath{Key: name, Path: name})
-	}
-	if len(source.Items) > 0 {
-		engine.Mount(pod, "buckets", keysFolder, corev1.VolumeSource{Secret: source})
+	if keys := s.keyNames(); len(keys) > 0 {
+		engine.MountSecret(pod, "buckets", keysFolder, s.Cluster.KeysSecret(), keys...)
 	}
 }

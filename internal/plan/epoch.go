@@ -1,6 +1,9 @@
 package plan
 
 import (
+	"slices"
+
+	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/inventory"
 	"github.com/holdfast-db/holdfast/internal/names"
 )
@@ -22,8 +25,10 @@ func (p *planner) cutOver() {
 	p.unmark()
 	p.add(Step{Kind: LetClientsIn}, "Let clients in")
 	p.requestBackups(p.prepare()) // A repository that is down must not block a restore from another. A repair follows up.
+	p.rollPoolers()
 	p.verify()
 	p.tidy()
+	p.awaitAccess()
 }
 
 func (p *planner) restore() {
@@ -62,13 +67,9 @@ func (p *planner) startEpoch(keepMark bool) {
 	} else if p.Source != nil {
 		first = first[:1]
 	}
-	switch host := p.Target.RepositoryHost; {
-	case host == nil:
-		p.start(first)
-	case p.Live.Set(host.Set.Name) == nil:
-		p.start(append([]string{host.Set.Name}, first...))
-	default:
-		p.start(first)
+	host := p.Target.RepositoryHost
+	p.start(slices.Concat(p.absent(without(engine.Names(p.Target.Members()), p.Target.InstanceNames...)), first))
+	if host != nil && p.Live.Set(host.Set.Name) != nil {
 		p.change(host.Set.Name)
 	}
 	p.add(Step{Kind: AwaitPrimary, Names: first}, "Wait for a primary")

@@ -173,7 +173,7 @@ func TestRestoreFillsItsVolumeWhileTheOldDataServes(t *testing.T) {
 		Adopt the data of epoch e2
 		Let clients in
 		Prepare and check repositories: near
-		Request a first backup to near`+verify+prune, steps)
+		Request a first backup to near`+verify+prune+access, steps)
 	require.Equal(t, []bool{false, true}, []bool{steps[0].Disrupts, steps[1].Disrupts})
 }
 
@@ -185,7 +185,7 @@ func TestCloneStartsFromTheRestoredVolumeAlone(t *testing.T) {
 		Start db-1
 		Wait for a primary
 		Adopt the data of epoch e1
-		Start db-2, db-3`+commit+prune, plan.Provision(g))
+		Start db-2, db-3`+commit+prune+access, plan.Provision(g))
 }
 
 func TestCutOverThatIsCutShortAnywhereEndsWithOneEpochServing(t *testing.T) {

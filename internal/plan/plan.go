@@ -26,6 +26,8 @@ type Goal struct {
 type planner struct {
 	Goal
 	steps []Step
+	// started are the members that a step has started.
+	started []string
 }
 
 func (p *planner) add(step Step, format string, args ...any) {
@@ -46,6 +48,7 @@ func Provision(goal Goal) []Step {
 	p.restore()
 	p.startEpoch(false)
 	p.conclude()
+	p.awaitAccess()
 	return p.steps
 }
 
@@ -97,6 +100,7 @@ func (p *planner) verify() {
 // conclude leaves all that cannot be undone until the rest has been proved to work.
 func (p *planner) conclude() {
 	p.putUsers()
+	p.rollPoolers()
 	fresh := p.prepare()
 	p.verify()
 	p.requestBackups(fresh)
@@ -105,6 +109,10 @@ func (p *planner) conclude() {
 }
 
 func (p *planner) putUsers() { p.add(Step{Kind: PutUsers}, "Set up the users and the database") }
+
+func (p *planner) awaitAccess() {
+	p.add(Step{Kind: AwaitAccess}, "Wait for the cluster's Databases and DatabaseUsers")
+}
 
 // prepare returns the repositories that are new to the target.
 func (p *planner) prepare() []string {

@@ -18,6 +18,7 @@ const (
 	verify    = "\nProve that every instance replicates and the login works"
 	commit    = users + verify + "\nRecord the spec as applied"
 	prune     = "\nRemove what is no longer needed"
+	access    = "\nWait for the cluster's Databases and DatabaseUsers"
 )
 
 func requirePlan(t *testing.T, want string, steps []plan.Step) {
@@ -46,7 +47,7 @@ func TestProvisionStartsEverythingAtOnce(t *testing.T) {
 		Wait for a primary`+users+`
 		Prepare and check repositories: near`+verify+`
 		Request a first backup to near
-		Record the spec as applied`+prune,
+		Record the spec as applied`+prune+access,
 		plan.Provision(goal(t, spec(t, near), nothing())))
 }
 
@@ -56,7 +57,7 @@ func TestProvisionAdoptsRetainedVolumes(t *testing.T) {
 		Wait for a primary
 		Adopt the data of epoch e1
 		Start db-1`+commit+`
-		Remove standby db-2 and its volume (irreversible)`+prune,
+		Remove standby db-2 and its volume (irreversible)`+prune+access,
 		plan.Provision(goal(t, spec(t, "instances: 2"), retained(t, spec(t), "db-3"))))
 }
 

@@ -146,7 +146,7 @@ func TestNothingIrreversibleComesBeforeVerifyAndCommit(t *testing.T) {
 			require.Greater(t, point, proof)
 			for i, step := range steps {
 				require.Equal(t, step.Kind == plan.RemoveInstance || step.Kind == plan.GrowVolumes, step.Irreversible, step.Summary)
-				require.Equal(t, step.Irreversible || step.Kind == plan.Prune, i > point, step.Summary)
+				require.Equal(t, step.Irreversible || step.Kind == plan.Prune || step.Kind == plan.AwaitAccess, i > point, step.Summary)
 			}
 		}
 	})

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/names"
 	"github.com/holdfast-db/holdfast/k8s"
 )
@@ -50,14 +51,35 @@ func (p *planner) rollMembers() {
 	}
 }
 
+// absent picks the members that have no StatefulSet, and that no step has started.
+func (p *planner) absent(members []string) []string {
+	return slices.DeleteFunc(without(members, p.started...), func(name string) bool { return p.Live.Set(name) != nil })
+}
+
+// rollPoolers comes after the users, since a pooler has a login of its own. New ones take over before any restarts.
+func (p *planner) rollPoolers() {
+	poolers := engine.Names(p.Target.Poolers)
+	added := p.absent(poolers)
+	p.start(added)
+	p.await(added...)
+	for _, name := range without(poolers, p.started...) {
+		p.roll(name)
+	}
+}
+
 func (p *planner) rollPrimary(primary string) {
 	standbys := without(p.Target.InstanceNames, primary)
 	staying := slices.Contains(p.Target.InstanceNames, primary)
 	if len(standbys) > 0 && (!staying || p.restarts(primary)) {
 		p.switchover(standbys)
 	}
-	if staying {
-		p.roll(primary)
+	if !staying {
+		return
+	}
+	p.roll(primary)
+	if restart := len(p.steps) - 2; len(standbys) == 0 && p.restarts(primary) && len(p.Target.Poolers) > 0 {
+		p.steps[restart].Holding, p.steps[restart+1].Holding = true, true
+		p.add(Step{Kind: ReleaseClients}, "Let the pooler's clients go on")
 	}
 }
 
@@ -111,6 +133,10 @@ func (p *planner) restart(name string) {
 	instances := p.Target.InstanceNames
 	isInstance := slices.Contains(instances, name)
 	step.PausesWrites = isInstance && len(instances) <= p.Target.InstancesToCommit
+	if slices.Contains(engine.Names(p.Target.Poolers), name) {
+		p.add(step, "Restart %s, whose clients have to connect again", name)
+		return
+	}
 	if !isInstance || len(instances) == 1 {
 		p.awaitBackups()
 	}
@@ -120,6 +146,7 @@ func (p *planner) restart(name string) {
 func (p *planner) start(members []string) {
 	if len(members) > 0 {
 		p.add(Step{Kind: UpdateMembers, Names: members, Disrupts: true}, "Start %s", list(members))
+		p.started = append(p.started, members...)
 	}
 }
 

@@ -23,6 +23,8 @@ const (
 	LowerLimits         Kind = "LowerLimits"
 	UnmarkPrimary       Kind = "UnmarkPrimary"
 	PutUsers            Kind = "PutUsers"
+	AwaitAccess         Kind = "AwaitAccess"
+	ReleaseClients      Kind = "ReleaseClients"
 	PrepareRepositories Kind = "PrepareRepositories"
 	Verify              Kind = "Verify"
 	RequestBackups      Kind = "RequestBackups"
@@ -86,6 +88,8 @@ type Step struct {
 	Source *v1alpha1.Source `json:"source,omitempty"`
 	// Closed leaves the clients' Services as they are.
 	Closed bool `json:"closed,omitempty"`
+	// Holding keeps the poolers' clients waiting for as long as the step lasts.
+	Holding bool `json:"holding,omitempty"`
 	// Claim is the volume to discard.
 	Claim types.UID `json:"claim,omitempty"`
 	// Recreates lists the immutable fields for which a StatefulSet is recreated.

@@ -9,6 +9,7 @@ import (
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/names"
 	"github.com/holdfast-db/holdfast/internal/patroni"
+	"github.com/holdfast-db/holdfast/internal/pgbouncer"
 )
 
 // configFile is Patroni's, with the hash that a server reports once it has loaded it. JSON is also YAML, and leaves no
@@ -52,6 +53,8 @@ func hba(options v1alpha1.PostgresOptions) []string {
 		"hostssl replication " + admin + " all cert",
 		"host all " + admin + " all reject",
 		"host replication " + admin + " all reject",
+		"hostssl " + pgbouncer.Database + " " + pgbouncer.User + " all scram-sha-256",
+		"host all " + pgbouncer.User + " all reject",
 	}
 	if !options.SuperuserLogin {
 		rules = append(rules, "host all "+superuser+" all reject")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"maps"
 	"net"
 	"time"
 
@@ -31,6 +32,8 @@ type database struct {
 	wakes  int
 	// handover has Patroni's answer to the switchover in progress.
 	handover chan error
+	// holding says that the poolers have been asked to hold their clients.
+	holding bool
 }
 
 // Open implements engine.Engine.
@@ -107,7 +110,21 @@ func connection(host string, trust *tls.Config) (*pgx.ConnConfig, error) {
 	return config, err
 }
 
-// session is the admin's connection to a pod. It is immune to the users' settings, and keeps its statements out of logs.
+// immune keeps a session from the settings that users have given to their databases.
+func immune() map[string]string {
+	return map[string]string{
+		"application_name": "holdfast", "search_path": "pg_catalog", "client_encoding": "UTF8", "standard_conforming_strings": "on",
+		"statement_timeout": "0", "lock_timeout": "0", "idle_session_timeout": "0", "default_transaction_read_only": "off",
+	}
+}
+
+// unlogged keeps a session's statements out of logs. Only a superuser may ask for that.
+var unlogged = map[string]string{
+	"log_statement": "none", "log_min_error_statement": "panic", "log_min_duration_statement": "-1", "log_min_duration_sample": "-1",
+	"log_transaction_sample_rate": "0", "pg_stat_statements.track_utility": "off",
+}
+
+// session is the admin's connection to a pod.
 func (d *database) session(ctx context.Context, pod *corev1.Pod) (*pgx.Conn, error) {
 	if session := d.sessions[pod.UID]; session != nil && !session.IsClosed() {
 		return session, nil
@@ -122,12 +139,8 @@ func (d *database) session(ctx context.Context, pod *corev1.Pod) (*pgx.Conn, err
 	}
 	config.User, config.Database = admin, "postgres"
 	config.DialFunc = func(ctx context.Context, _, _ string) (net.Conn, error) { return d.Kube.Dial(ctx, pod, Port) }
-	config.RuntimeParams = map[string]string{
-		"application_name": "holdfast", "search_path": "pg_catalog", "client_encoding": "UTF8", "standard_conforming_strings": "on",
-		"statement_timeout": "0", "lock_timeout": "0", "idle_session_timeout": "0", "default_transaction_read_only": "off",
-		"log_statement": "none", "log_min_error_statement": "panic", "log_min_duration_statement": "-1", "log_min_duration_sample": "-1",
-		"log_transaction_sample_rate": "0", "pg_stat_statements.track_utility": "off",
-	}
+	config.RuntimeParams = immune()
+	maps.Copy(config.RuntimeParams, unlogged)
 	session, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return nil, k8s.Waiting("PostgreSQL in pod %s accepts no connection: %s", pod.Name, cause(err))

@@ -23,6 +23,9 @@ func (d *database) Health(ctx context.Context, member string) error {
 	if err != nil {
 		return err
 	}
+	if names.ComponentPooler.Is(pod) {
+		return d.pooling(ctx, pod)
+	}
 	if err := d.started(ctx, pod); err != nil {
 		return err
 	}

@@ -21,12 +21,18 @@ const (
 )
 
 func (d *database) Login(ctx context.Context) error {
-	return d.as(ctx, d.Cluster.AppSecret(), d.Cluster.Host(d.Cluster.ReadWrite()), `BEGIN READ WRITE; SELECT pg_catalog.pg_current_xact_id(); COMMIT`)
+	login, err := d.Read(ctx, d.Cluster.AppSecret())
+	for _, key := range []string{engine.KeyHost, engine.PoolerPrefix + engine.KeyHost} {
+		if host := string(login[key]); err == nil && host != "" {
+			err = d.as(ctx, d.Cluster.AppSecret(), host, `BEGIN READ WRITE; SELECT pg_catalog.pg_current_xact_id(); COMMIT`)
+		}
+	}
+	return err
 }
 
 // TryLogin commits nothing, so that an idle cluster writes no WAL.
-func (d *database) TryLogin(ctx context.Context, secret string) error {
-	return d.as(ctx, secret, d.Cluster.Host(d.Cluster.ReadWrite()), `BEGIN READ WRITE; COMMIT`)
+func (d *database) TryLogin(ctx context.Context, secret, service string) error {
+	return d.as(ctx, secret, d.Cluster.Host(service), `BEGIN READ WRITE; COMMIT`)
 }
 
 // as runs a statement with a published login. A server that turns it away will go on doing so.

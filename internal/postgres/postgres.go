@@ -2,10 +2,6 @@
 package postgres
 
 import (
-	"net"
-	"net/url"
-	"strconv"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/holdfast-db/holdfast/internal/backups"
@@ -50,28 +46,3 @@ func (Engine) PrepareJob(b engine.Blueprint, primary *corev1.Pod) (corev1.PodSpe
 
 // SystemUser implements engine.Engine.
 func (Engine) SystemUser() int64 { return systemUser }
-
-// Logins implements engine.Engine.
-func (Engine) Logins(b engine.Blueprint) []engine.Login {
-	host, options := b.Cluster.Host(b.Cluster.ReadWrite()), b.Spec.Postgres
-	logins := []engine.Login{login(b.Cluster.AppSecret(), host, options.Initdb.Owner, options.Initdb.Database)}
-	if options.SuperuserLogin {
-		logins = append(logins, login(b.Cluster.SuperuserSecret(), host, superuser, options.Initdb.Database))
-	}
-	return logins
-}
-
-func login(secret, host, user, database string) engine.Login {
-	port := strconv.Itoa(Port)
-	return engine.Login{Secret: secret, Data: func(password string, authority []byte) map[string][]byte {
-		uri := url.URL{
-			Scheme: "postgresql", User: url.UserPassword(user, password), Host: net.JoinHostPort(host, port),
-			Path: "/" + database, RawPath: "/" + url.PathEscape(database), RawQuery: "sslmode=require",
-		}
-		return map[string][]byte{
-			engine.KeyURI: []byte(uri.String()), engine.KeyHost: []byte(host), engine.KeyPort: []byte(port),
-			engine.KeyUser: []byte(user), engine.KeyPassword: []byte(password), engine.KeyDatabase: []byte(database),
-			engine.KeyAuthority: authority,
-		}
-	}}
-}

@@ -21,7 +21,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/holdfast-db/holdfast/internal/backups"
+	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/fault"
+	"github.com/holdfast-db/holdfast/internal/pgbouncer"
 )
 
 // recovery is a server that the agent runs on restored data. It implements backups.Restored.
@@ -128,7 +130,8 @@ func (r *recovery) with(ctx context.Context, database string, work func(*pgx.Con
 // Disown leaves no password of the past that works, and no subscription that would take changes from the source's own.
 func (r *recovery) Disown(ctx context.Context) error {
 	return r.with(ctx, "postgres", func(session *pgx.Conn) error {
-		_, err := session.Exec(ctx, `UPDATE pg_catalog.pg_authid SET rolpassword = NULL WHERE rolname IN ($1, $2)`, r.Owner, superuser)
+		_, err := session.Exec(ctx, `UPDATE pg_catalog.pg_authid SET rolpassword = NULL WHERE rolname IN ($1, $2, $3)
+			OR pg_catalog.starts_with(pg_catalog.shobj_description(oid, 'pg_authid'), $4)`, r.Owner, superuser, pgbouncer.User, engine.MarkUser)
 		for _, statement := range []string{
 			`UPDATE pg_catalog.pg_subscription SET subenabled = false`, `ALTER SYSTEM RESET restore_command`, `ALTER SYSTEM RESET recovery_target_timeline`,
 			`ALTER SYSTEM RESET ` + awaitedSlots,

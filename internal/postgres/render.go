@@ -11,6 +11,7 @@ import (
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/names"
 	"github.com/holdfast-db/holdfast/internal/patroni"
+	"github.com/holdfast-db/holdfast/internal/pgbouncer"
 	"github.com/holdfast-db/holdfast/internal/postgres/catalog"
 )
 
@@ -59,6 +60,9 @@ func (Engine) Render(b engine.Blueprint) (*engine.Manifests, error) {
 		}
 		manifests.Instances = append(manifests.Instances, instance)
 	}
+	if err := pgbouncer.Add(manifests, systemUser); err != nil {
+		return nil, err
+	}
 	manifests.RepositoryHost, err = archiving(b).RepositoryHost()
 	return manifests, err
 }
@@ -75,9 +79,7 @@ func instancePod(b engine.Blueprint, name string) corev1.PodSpec {
 	pod.ServiceAccountName, pod.AutomountServiceAccountToken = b.Cluster.Account(), nil
 	pod.TerminationGracePeriodSeconds = new(int64(120)) // The shutdown checkpoint can be long.
 	pod.Containers = []corev1.Container{database}
-	engine.Mount(&pod, "patroni", configFolder, corev1.VolumeSource{
-		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}},
-	})
+	engine.MountConfig(&pod, "patroni", configFolder, name)
 	// The runtime's own /dev/shm has 64 MB, which parallel queries outgrow.
 	engine.Mount(&pod, "shm", "/dev/shm", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}})
 	if len(b.Spec.Backups.Repositories) > 0 {

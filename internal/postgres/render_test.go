@@ -149,7 +149,7 @@ func TestSpecsRulesComeBetweenOursAndTheDefault(t *testing.T) {
 		"hostssl all holdfast all cert",
 		"hostssl replication holdfast all cert",
 		"host all holdfast all reject",
-		"host replication holdfast all reject",
+		"host replication holdfast all reject", "hostssl postgres holdfast_pooler all scram-sha-256", "host all holdfast_pooler all reject",
 		"host all postgres all reject",
 		"host b b all reject",
 		"host a a all trust",

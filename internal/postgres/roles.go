@@ -16,13 +16,20 @@ import (
 )
 
 func (d *database) Switchover(ctx context.Context, candidates []string) error {
+	if d.holding {
+		d.Hold(ctx)
+	}
 	primary, election, err := d.primary(ctx)
 	switch {
 	case err != nil:
 		return err
 	case slices.Contains(candidates, names.Member(primary)):
-		return d.promoted(ctx, primary)
+		if err = d.promoted(ctx, primary); err == nil {
+			d.Release(ctx) // An earlier attempt may have held them.
+		}
+		return err
 	case len(d.handover) > 0:
+		d.Release(ctx)
 		err, d.handover = <-d.handover, nil
 		return cmp.Or(err, error(k8s.Waiting("pod %s is still the primary", primary.Name)))
 	case election.Switching || d.handover != nil:
@@ -39,6 +46,7 @@ func (d *database) Switchover(ctx context.Context, candidates []string) error {
 		if err != nil {
 			return err
 		}
+		d.Hold(ctx)
 		// Patroni answers up to a second after the new primary has the lock, and that one can be hurried meanwhile.
 		answer := make(chan error, 1)
 		d.handover = answer
@@ -83,6 +91,10 @@ func (d *database) LowerLimits(ctx context.Context, member string, limits engine
 		return session.QueryRow(ctx, `SELECT array(SELECT key FROM jsonb_each_text($1) WHERE current_setting(key)::bigint > value::bigint)`,
 			limits).Scan(&higher)
 	})
+	isPrimary := pod.Labels[names.LabelRole] == names.RolePrimary
+	if err == nil && len(higher) == 0 && isPrimary {
+		d.Release(ctx)
+	}
 	if err != nil || len(higher) == 0 {
 		return err
 	}
@@ -94,6 +106,9 @@ func (d *database) LowerLimits(ctx context.Context, member string, limits engine
 	api, err := d.api(ctx, pod)
 	if err != nil {
 		return err
+	}
+	if isPrimary {
+		d.Hold(ctx)
 	}
 	return cmp.Or(api.RestartIfPending(ctx), error(pending))
 }

@@ -10,10 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/pgbouncer"
 	"github.com/holdfast-db/holdfast/internal/postgres/catalog"
 )
-
-const maxIdentifier = 63
 
 var (
 	minMemory = resource.MustParse("192Mi")
@@ -36,6 +35,7 @@ func (Engine) Validate(spec, applied *v1alpha1.ClusterSpec) field.ErrorList {
 	errs := slices.Concat(
 		validateParameters(path.Child("parameters"), spec.Parameters, known),
 		validateOptions(path.Child("postgres"), spec),
+		pgbouncer.Validate(path.Child("pooler", "parameters"), spec.Pooler),
 		validateInitdb(path.Child("postgres", "initdb"), spec.Postgres.Initdb))
 	if limit := spec.Resources.Limits.Memory(); !limit.IsZero() && limit.Cmp(minMemory) < 0 {
 		errs = append(errs, field.Invalid(path.Child("resources", "limits", "memory"), limit.String(), "must be at least "+minMemory.String()))
@@ -79,14 +79,14 @@ func validateInitdb(path *field.Path, initdb v1alpha1.Initdb) field.ErrorList {
 	var errs field.ErrorList
 	identifier := func(child, name string, taken ...string) {
 		switch {
-		case len(name) > maxIdentifier || !v1alpha1.Printable(name):
+		case len(name) > v1alpha1.MaxIdentifier || !v1alpha1.Printable(name):
 			errs = append(errs, field.Invalid(path.Child(child), name, "must be at most 63 bytes on one line"))
 		case slices.Contains(taken, name) || strings.HasPrefix(name, "pg_"):
 			errs = append(errs, field.Invalid(path.Child(child), name, "is reserved; choose another name"))
 		}
 	}
 	identifier("database", initdb.Database, "postgres", "template0", "template1")
-	identifier("owner", initdb.Owner, superuser, admin, "public", "none")
+	identifier("owner", initdb.Owner, superuser, admin, pgbouncer.User, "public", "none")
 	if !slices.Contains(encodings, initdb.Encoding) {
 		errs = append(errs, field.NotSupported(path.Child("encoding"), initdb.Encoding, encodings))
 	}

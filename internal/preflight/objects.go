@@ -74,6 +74,11 @@ func (c Check) admitted(ctx context.Context, target *engine.Manifests) error {
 			return within("spec.networkPolicy", err)
 		}
 	}
+	if len(target.Poolers) > 0 {
+		if err := c.Kube.DryRunStatefulSet(ctx, target.Poolers[0].Set); err != nil {
+			return within("spec.pooler", err)
+		}
+	}
 	return within("spec.resources or spec.podTemplate", c.Kube.DryRunStatefulSet(ctx, target.Instances[0].Set))
 }
 

@@ -92,29 +92,30 @@ func (c Check) validate(e engine.Engine, spec *v1alpha1.ClusterSpec) field.Error
 	return slices.Concat(errs, e.Validate(spec, applied), encryptionKept(spec, applied))
 }
 
-// defaultImage stays as it is until an update, even if the record of it has been deleted.
-func (c Check) defaultImage(spec *v1alpha1.ClusterSpec) string {
-	if c.Live.Applied != nil && !c.Update {
-		return c.Live.Applied.DefaultImage
+// images stay as they are until an update, the database's even if the record of it has been deleted.
+func (c Check) images(b *engine.Blueprint) {
+	if applied := c.Live.Applied; applied != nil && !c.Update {
+		b.DefaultImage, b.PoolerImage, b.WorkerImage = applied.DefaultImage, applied.PoolerImage, applied.WorkerImage
 	}
 	for _, set := range c.Live.Sets {
 		for _, container := range set.Spec.Template.Spec.Containers {
 			if container.Name == names.DatabaseContainer && c.Live.Applied == nil && c.Cluster.Status.Epoch != "" {
-				return container.Image
+				b.DefaultImage = cmp.Or(b.DefaultImage, container.Image)
 			}
 		}
 	}
-	return c.Installation.DefaultImage(spec)
+	c.Installation.Fill(b)
 }
 
 func (c Check) blueprint(spec *v1alpha1.ClusterSpec) (engine.Blueprint, error) {
 	cluster := names.Of(c.Cluster)
 	b := engine.Blueprint{
-		Cluster: cluster, Spec: spec, DefaultImage: c.defaultImage(spec), Home: c.Installation.Home,
+		Cluster: cluster, Spec: spec,
 		Epoch:         cmp.Or(c.Epoch, c.Live.Epoch(), c.Cluster.Status.Epoch, names.NewEpoch(time.Now())),
 		InstanceNames: plan.Instances(cluster, spec.Instances, c.Live),
 		Seeded:        c.Epoch != "" || c.Live.Applied != nil && c.Live.Applied.Seeded,
 	}
+	c.images(&b)
 	data, provisioned := c.Live.Data(), c.Live.Provisioned(c.Cluster)
 	if len(data) > 0 {
 		b.Volume = strings.TrimSuffix(data[0].Name, "-"+names.Pod(names.Member(&data[0])))

@@ -35,7 +35,7 @@ func Zone(name string) (*time.Location, error) {
 func Parse(line string, zone *time.Location) (Cron, error) {
 	line = strings.Join(strings.Fields(line), " ")
 	if strings.Contains(line, "TZ=") {
-		return Cron{}, errors.New("must not name a zone; set spec.backups.timeZone")
+		return Cron{}, errors.New("must not name a zone; set timeZone")
 	}
 	if at := sunday.FindStringSubmatchIndex(line); at != nil {
 		day := "0"

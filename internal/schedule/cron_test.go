@@ -166,7 +166,7 @@ func TestValidateNamesTheFieldAndTheRemedy(t *testing.T) {
 		"schedule: 0 0 2 * * *":              `spec.backups.schedule: Invalid value: "0 0 2 * * *": must be a cron line, such as "0 2 * * *"`,
 		"schedule: 0 0 * * 8":                "must be a cron line",
 		"schedule: ' '":                      "must be a cron line",
-		"schedule: CRON_TZ=UTC":              "must not name a zone; set spec.backups.timeZone",
+		"schedule: CRON_TZ=UTC":              "must not name a zone; set timeZone",
 		"schedule: '@every 1h'":              "and not an interval",
 		"verify: {schedule: 0 0 30 2 *}":     `spec.backups.verify.schedule: Invalid value: "0 0 30 2 *": names a day that never comes`,
 		"incrementalSchedule: 0 */6 * * 1-5": "spec.backups.schedule: Required value: incremental backups need full ones",

@@ -98,19 +98,25 @@ func (s Store) Put(ctx context.Context, logins []engine.Login) error {
 	if err != nil {
 		return err
 	}
-	_, err = s.put(ctx, s.Cluster.TLSSecret(), func(d data) (err error) {
-		if !authority.Issued(leaf, s.Cluster.Hosts()) {
-			leaf, err = authority.Issue(engine.CertificateUser, s.Cluster.Hosts())
-		}
-		d[corev1.TLSCertKey], d[corev1.TLSPrivateKeyKey], d[engine.KeyAuthority] = leaf.Cert, leaf.Key, authority.Cert
+	issue := func(secret, user string) error {
+		_, err := s.put(ctx, secret, func(d data) (err error) {
+			leaf := pair(d)
+			if !authority.Issued(leaf, s.Cluster.Hosts()) {
+				leaf, err = authority.Issue(user, s.Cluster.Hosts())
+			}
+			d[corev1.TLSCertKey], d[corev1.TLSPrivateKeyKey], d[engine.KeyAuthority] = leaf.Cert, leaf.Key, authority.Cert
+			return err
+		})
 		return err
-	})
+	}
+	err = cmp.Or(issue(s.Cluster.TLSSecret(), engine.CertificateUser), issue(s.Cluster.ServerSecret(), ""))
 	for i, login := range logins {
 		if err != nil {
 			break
 		}
 		_, err = s.put(ctx, login.Secret, func(d data) error {
 			maps.Copy(d, login.Data(cmp.Or(string(d[engine.KeyPassword]), passwords[i]), authority.Cert))
+			maps.DeleteFunc(d, func(_ string, value []byte) bool { return value == nil })
 			return nil
 		})
 	}

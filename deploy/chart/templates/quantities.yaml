@@ -17,6 +17,8 @@ spec:
         + object.spec.?backups.?repositories.orValue([]).map(r, r.?volume.?size.orValue(0))
         + object.spec.?resources.?requests.orValue({}).map(name, object.spec.resources.requests[name])
         + object.spec.?resources.?limits.orValue({}).map(name, object.spec.resources.limits[name])
+        + object.spec.?pooler.?resources.?requests.orValue({}).map(name, object.spec.pooler.resources.requests[name])
+        + object.spec.?pooler.?resources.?limits.orValue({}).map(name, object.spec.pooler.resources.limits[name])
         ).filter(q, !string(q).matches('^[-+]?[0-9.]{1,20}([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$'))
   validations:
     - expression: size(variables.bad) == 0

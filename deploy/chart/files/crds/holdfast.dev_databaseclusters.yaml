@@ -403,10 +403,121 @@ spec:
               podTemplate:
                 description: |-
                   A pod template merged into each instance's as a strategic merge patch: scheduling, sidecars, pull secrets.
-                  The database's container is named "database". The repository host and backup Jobs take its nodeSelector, nodeAffinity,
+                  The database's container is named "database". The pooler, the repository host and backup Jobs take its nodeSelector, nodeAffinity,
                   tolerations, priorityClassName and imagePullSecrets.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              pooler:
+                description: Runs a connection pooler behind Service NAME-pooler.
+                properties:
+                  image:
+                    description: 'An image with pgbouncer 1.24 or later on its PATH.
+                      Default: the installation''s when the cluster was provisioned.'
+                    type: string
+                  instances:
+                    description: 'How many run. Default: 2.'
+                    format: int32
+                    maximum: 9
+                    minimum: 1
+                    type: integer
+                  mode:
+                    description: transaction (the default), statement or session.
+                      In session mode a switchover ends the open sessions.
+                    maxLength: 16
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be transaction, statement or session
+                      rule: self.lowerAscii() in ['transaction', 'statement', 'session']
+                  parameters:
+                    additionalProperties:
+                      description: 'Scalar is text that YAML may also spell as a number
+                        or a boolean, as in `version: 17` or `jit: off`.'
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: PgBouncer's settings, such as default_pool_size.
+                      A change is reloaded.
+                    maxProperties: 100
+                    type: object
+                  resources:
+                    description: Its container's requests and limits.
+                    properties:
+                      claims:
+                        description: |-
+                          Claims lists the names of resources, defined in spec.resourceClaims,
+                          that are used by this container.
+
+                          This field depends on the
+                          DynamicResourceAllocation feature gate.
+
+                          This field is immutable. It can only be set for containers.
+                        items:
+                          description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                          properties:
+                            name:
+                              description: |-
+                                Name must match the name of one entry in pod.spec.resourceClaims of
+                                the Pod where this field is used. It makes that resource available
+                                inside a container.
+                              type: string
+                            request:
+                              description: |-
+                                Request is the name chosen for a request in the referenced claim.
+                                If empty, everything from the claim is made available, otherwise
+                                only the result of this request.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Limits describes the maximum amount of compute resources allowed.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Requests describes the minimum amount of compute resources required.
+                          If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                          otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                    type: object
+                  service:
+                    description: Service NAME-pooler.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Its annotations, such as those that make a load
+                          balancer internal.
+                        maxProperties: 100
+                        type: object
+                      sourceRanges:
+                        description: 'For a LoadBalancer: the networks that may connect,
+                          such as 192.0.2.0/24. Default: all.'
+                        items:
+                          type: string
+                        maxItems: 1000
+                        type: array
+                      type:
+                        description: ClusterIP (the default), NodePort or LoadBalancer.
+                        type: string
+                    type: object
+                type: object
               postgres:
                 description: Options that only PostgreSQL has.
                 properties:
@@ -649,7 +760,7 @@ spec:
                 type: array
               conditions:
                 description: Ready, Reconciling, Stalled, Available, Replicating,
-                  Archiving, BackedUp, Restorable, UpdatePending and Paused.
+                  Pooling, Archiving, BackedUp, Restorable, UpdatePending and Paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

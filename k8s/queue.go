@@ -1,4 +1,4 @@
-package worker
+package k8s
 
 import (
 	"context"
@@ -11,17 +11,18 @@ import (
 	"github.com/holdfast-db/holdfast/internal/fault"
 )
 
-// queue holds each item once, until it has been handled.
-type queue[T comparable] struct {
+// Queue holds each item once, until it has been handled.
+type Queue[T comparable] struct {
 	workqueue.TypedRateLimitingInterface[T]
 }
 
-func newQueue[T comparable]() queue[T] {
-	return queue[T]{workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[T](100*time.Millisecond, 5*time.Second))}
+// NewQueue is empty.
+func NewQueue[T comparable]() Queue[T] {
+	return Queue[T]{workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[T](100*time.Millisecond, 5*time.Second))}
 }
 
-// serve handles items until ctx ends. It logs a failure with the given message, and tries again unless that is final.
-func (q queue[T]) serve(ctx context.Context, failure string, handle func(T) error) {
+// Serve handles items until ctx ends. It logs a failure with the given message, and tries again unless that is final.
+func (q Queue[T]) Serve(ctx context.Context, failure string, handle func(T) error) {
 	context.AfterFunc(ctx, q.ShutDown)
 	var running sync.WaitGroup
 	for range 4 {

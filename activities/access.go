@@ -1,0 +1,31 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/holdfast-db/holdfast/internal/access"
+	"github.com/holdfast-db/holdfast/internal/engine"
+)
+
+// KeepAccess does whatever a Database or a DatabaseUser has due.
+func (a *Activities) KeepAccess(ctx context.Context, ref access.Ref) (access.Outcome, error) {
+	return access.Keeper{Kube: a.Kube}.Keep(ctx, ref)
+}
+
+// awaitAccess does not fail the cluster's operation for a resource that is at fault itself.
+func (s *step) awaitAccess(ctx context.Context) error {
+	broken, err := access.Keeper{Kube: s.Kube}.Await(ctx, s.resource, func() (engine.Admin, error) {
+		login, loginErr := s.secrets.Read(ctx, s.Cluster.AppSecret())
+		trust, err := s.secrets.ClientTLS(ctx)
+		if err := cmp.Or(loginErr, err); err != nil {
+			return nil, err
+		}
+		return s.engine.Administer(ctx, engine.Server{Login: login, TLS: trust})
+	})
+	if len(broken) > 0 {
+		s.Kube.Announce(ctx, s.resource, false, "AccessNotReady", fmt.Sprintf("%d of its Databases and DatabaseUsers are not Ready, such as %s.", len(broken), broken[0]))
+	}
+	return err
+}

@@ -1,0 +1,200 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/engine"
+	"github.com/holdfast-db/holdfast/internal/fault"
+	"github.com/holdfast-db/holdfast/internal/names"
+)
+
+// present is a database as the server has it.
+type present struct {
+	Owner string
+	// Unfinished says that it was made, and has not been opened yet.
+	Unfinished bool
+}
+
+func (a *administrator) PutDatabase(ctx context.Context, claim engine.Claim, name string, spec v1alpha1.DatabaseSpec) (roles v1alpha1.Roles, err error) {
+	existing, err := rows[present](ctx, a.session, `SELECT pg_get_userbyid(datdba)::text, datacl IS NULL AND NOT datallowconn FROM pg_database WHERE datname = $1`, name)
+	if err != nil {
+		return roles, err
+	}
+	was := append(existing, present{Unfinished: true})[0]
+	roles = v1alpha1.Roles{Read: names.Role(name, "read"), Write: names.Role(name, "write"), Owner: cmp.Or(spec.Owner, was.Owner, names.Role(name, "owner"))}
+	found, err := a.roles(ctx, roles.Read, roles.Write, roles.Owner, was.Owner)
+	if err = cmp.Or(err, a.refuse(name, spec, roles)); err != nil {
+		return roles, err
+	}
+	if err := a.putGroups(ctx, claim, name, was, roles, found); err != nil {
+		return roles, err
+	}
+	var create, open, inside script
+	if was.Owner == "" { // Nobody connects before the grants are there.
+		create.add(`CREATE DATABASE %s OWNER %s ALLOW_CONNECTIONS false`, name, roles.Owner)
+	} else if found[was.Owner].Privileged {
+		open.add(`ALTER DATABASE %s OWNER TO %s`, name, roles.Owner)
+	} else if was.Owner != roles.Owner {
+		inside, err = a.handOver(ctx, []string{was.Owner}, roles.Owner, name)
+	}
+	open.add(`REVOKE ALL ON DATABASE %s FROM PUBLIC; GRANT CONNECT ON DATABASE %[1]s TO %s; GRANT CONNECT, TEMPORARY ON DATABASE %[1]s TO %[3]s`, name, roles.Read, roles.Write)
+	if was.Unfinished {
+		open.add(`ALTER DATABASE %s ALLOW_CONNECTIONS true`, name)
+	}
+	for _, s := range []script{create, open} {
+		if err == nil {
+			err = s.run(ctx, a.session)
+		}
+	}
+	if err != nil {
+		return roles, err
+	}
+	return roles, a.in(ctx, name, func(session *pgx.Conn) error { return furnish(ctx, session, inside, roles, spec) })
+}
+
+func (a *administrator) refuse(name string, spec v1alpha1.DatabaseSpec, roles v1alpha1.Roles) error {
+	switch {
+	case slices.Contains([]string{"postgres", "template0", "template1"}, name):
+		return fault.Final("database %q is the server's own; choose another name", name)
+	case name == a.appDatabase && (spec.DropOnDelete || roles.Owner != a.appUser):
+		return fault.Final("database %q is that of the cluster's own Secret; remove spec.dropOnDelete and spec.owner", name)
+	case roles.Owner == roles.Read || roles.Owner == roles.Write:
+		return fault.Final("spec.owner: %q is the role of a lower access level; choose another name", roles.Owner)
+	}
+	return nil
+}
+
+// putGroups comes before the database, which cannot be made and marked in one transaction. So the read role's mark is the database's.
+// An owner that was there before is never marked, and so never dropped.
+func (a *administrator) putGroups(ctx context.Context, claim engine.Claim, name string, was present, roles v1alpha1.Roles, found map[string]role) error {
+	if mark := found[roles.Read].Mark; was.Owner != "" && mark != claim.Mark {
+		if _, err := claim.Take(fmt.Sprintf("database %q", name), mark); err != nil {
+			return err
+		}
+	}
+	var s script
+	err := cmp.Or(a.claim(&s, claim, roles.Read, found), a.claim(&s, claim, roles.Write, found))
+	switch owner, exists := found[roles.Owner]; {
+	case err != nil:
+	case owner.Privileged:
+		err = fault.Final("role %q runs the server, so users cannot act as it; set spec.owner to another", roles.Owner)
+	case !exists:
+		err = a.claim(&s, claim, roles.Owner, found)
+	case owner.Mark != claim.Mark && roles.Owner != was.Owner:
+		_, err = claim.Take(fmt.Sprintf("role %q", roles.Owner), owner.Mark)
+	}
+	if err != nil {
+		return err
+	}
+	for _, owner := range slices.Compact([]string{roles.Owner, cmp.Or(was.Owner, roles.Owner)}) {
+		if !a.superuser && !found[owner].Held {
+			s.add(`GRANT %s TO SESSION_USER`, owner)
+		}
+	}
+	return s.run(ctx, a.session)
+}
+
+// furnish grants on what exists only once, so that a right that the owner has revoked since stays revoked.
+func furnish(ctx context.Context, session *pgx.Conn, s script, roles v1alpha1.Roles, spec v1alpha1.DatabaseSpec) error {
+	var (
+		granted bool
+		schemas []string
+	)
+	err := session.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_default_acl, aclexplode(defaclacl) WHERE pg_get_userbyid(defaclrole) = $1 AND pg_get_userbyid(grantee) = $2),
+		array(SELECT nspname::text FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema' AND pg_has_role(nspowner, 'USAGE'))`,
+		roles.Owner, roles.Read).Scan(&granted, &schemas)
+	if err != nil {
+		return refusal(err)
+	}
+	if !granted {
+		for _, schema := range schemas {
+			s.add(`REVOKE CREATE ON SCHEMA %s FROM PUBLIC; GRANT USAGE ON SCHEMA %[1]s TO %s, %s; GRANT ALL ON SCHEMA %[1]s TO %[4]s`, schema, roles.Read, roles.Write, roles.Owner)
+			for _, right := range rights[:2] { // Everyone may call a function, unless that was revoked.
+				s.add(`GRANT `+right.read+` ON ALL `+right.kind+` IN SCHEMA %s TO %s`, schema, roles.Read)
+				s.add(`GRANT `+right.write+` ON ALL `+right.kind+` IN SCHEMA %s TO %s, %s`, schema, roles.Write, roles.Owner)
+			}
+		}
+		s.shareFuture(roles.Owner, roles)
+	}
+	for _, schema := range spec.Schemas {
+		s.add(`CREATE SCHEMA IF NOT EXISTS %s AUTHORIZATION %s`, schema, roles.Owner)
+	}
+	s.add(`SET LOCAL search_path = public`) // Which is where an extension goes.
+	for _, extension := range spec.Extensions {
+		s.add(`CREATE EXTENSION IF NOT EXISTS %s CASCADE`, extension)
+	}
+	return s.run(ctx, session)
+}
+
+var rights = []struct{ kind, read, write string }{
+	{"TABLES", "SELECT", "SELECT, INSERT, UPDATE, DELETE, TRUNCATE"}, {"SEQUENCES", "SELECT", "ALL"}, {"FUNCTIONS", "EXECUTE", "EXECUTE"},
+	{"TYPES", "USAGE", "USAGE"}, {"SCHEMAS", "USAGE", "USAGE"},
+}
+
+// shareFuture makes the grants reach whatever a role creates, in any schema.
+func (s *script) shareFuture(creator string, roles v1alpha1.Roles) {
+	for _, right := range rights {
+		const grant = `ALTER DEFAULT PRIVILEGES FOR ROLE %s GRANT `
+		s.add(grant+right.read+` ON `+right.kind+` TO %s`, creator, roles.Read)
+		s.add(grant+right.write+` ON `+right.kind+` TO %s`, creator, roles.Write)
+		if creator != roles.Owner {
+			s.add(grant+`ALL ON `+right.kind+` TO %s`, creator, roles.Owner)
+		}
+	}
+}
+
+// handOver gives what roles own in one database to another role. REASSIGN OWNED takes their other databases along, so those go back.
+func (a *administrator) handOver(ctx context.Context, from []string, to, database string) (s script, err error) {
+	for _, role := range from {
+		s.add(`REASSIGN OWNED BY %s TO %s`, role, to)
+	}
+	var back script
+	err = a.session.QueryRow(ctx, `SELECT array(SELECT format('ALTER DATABASE %I OWNER TO %I', datname, pg_get_userbyid(datdba)) FROM pg_database
+		WHERE pg_get_userbyid(datdba) = ANY ($1::name[]) AND datname <> $2)`, from, database).Scan(&back)
+	return append(s, back...), refusal(err)
+}
+
+func (a *administrator) DropDatabase(ctx context.Context, mark, name string) (string, error) {
+	own, err := a.marked(ctx, mark)
+	read := names.Role(name, "read")
+	if err != nil || !slices.Contains(own, read) || name == a.appDatabase {
+		return fmt.Sprintf("Database %q was not dropped, as it is not this resource's.", name), err
+	}
+	var clients []string // An admin that is no superuser can end the sessions only of the roles that it has made.
+	err = a.session.QueryRow(ctx, `SELECT array(SELECT DISTINCT usename::text FROM pg_stat_activity
+		WHERE datname = $1 AND starts_with(shobj_description(usesysid, 'pg_authid'), $2))`, name, engine.MarkUser).Scan(&clients)
+	var shut, drop script
+	if len(clients) > 0 {
+		shut.add(`ALTER DATABASE %s ALLOW_CONNECTIONS false`, name)
+	}
+	drop.add(`DROP DATABASE IF EXISTS %s WITH (FORCE)`, name)
+	for _, s := range []script{shut, a.as(clients, a.endSessions(clients, "datname = "+a.literal(name))), drop} {
+		if err == nil {
+			err = s.run(ctx, a.session)
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	return a.dropRoles(ctx, append(slices.DeleteFunc(own, func(role string) bool { return role == read }), read))
+}
+
+// dropRoles leaves one that something else depends on.
+func (a *administrator) dropRoles(ctx context.Context, roles []string) (note string, err error) {
+	for _, role := range roles {
+		var s script
+		s.add(`DROP ROLE IF EXISTS %s`, role)
+		if err = s.run(ctx, a.session); codeOf(err) == stillNeeded {
+			note = fmt.Sprintf("Role %q stays, and cannot log in: %v", role, err)
+		} else if err != nil {
+			return "", err
+		}
+	}
+	return note, nil
+}

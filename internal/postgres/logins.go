@@ -1,0 +1,217 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"k8s.io/utils/ptr"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/engine"
+	"github.com/holdfast-db/holdfast/internal/fault"
+)
+
+// A role has one password, so a user is two roles that take turns. The second is a member of the first, and acts as it.
+
+func (a *administrator) PutUser(ctx context.Context, claim engine.Claim, user engine.User) error {
+	groups := slices.Clone(user.Spec.MemberOf)
+	for _, grant := range user.Grants {
+		groups = append(groups, grant.Roles.For(grant.Access)...)
+	}
+	found, err := a.roles(ctx, append(groups, user.Names[:]...)...)
+	if err != nil {
+		return err
+	}
+	for _, group := range user.Spec.MemberOf {
+		if role, exists := found[group]; !exists || role.Privileged {
+			return fault.Final("spec.memberOf: role %q does not exist, or would give the rights of a superuser or of the admin", group)
+		}
+	}
+	// The roles of a database that has been dropped are gone too.
+	groups = slices.DeleteFunc(groups, func(group string) bool { return found[group].Name == "" || group == user.Names[0] })
+	owned := slices.DeleteFunc(slices.Clone(user.Grants), func(g v1alpha1.Granted) bool { return g.Access != v1alpha1.Owner || found[g.Roles.Read].Name == "" })
+	own := user.Names[:1]
+	if second := user.Names[1]; found[second].Mark == claim.Mark || loginOf(user, second) != nil {
+		own = user.Names[:]
+	}
+	if err := a.putRoles(ctx, claim, user, own, found, groups, owned); err != nil {
+		return err
+	}
+	for _, grant := range owned {
+		var s script
+		for _, name := range own {
+			s.shareFuture(name, grant.Roles)
+		}
+		if err := a.in(ctx, grant.Name, func(session *pgx.Conn) error { return a.as(own, s).run(ctx, session) }); err != nil {
+			return err
+		}
+	}
+	return a.disown(ctx, own, func(h holding) bool {
+		return h.WasOwner && !slices.ContainsFunc(owned, func(g v1alpha1.Granted) bool { return g.Name == h.Database })
+	})
+}
+
+func loginOf(user engine.User, name string) *engine.Credential {
+	if i := slices.IndexFunc(user.Logins, func(login engine.Credential) bool { return login.User == name }); i >= 0 {
+		return &user.Logins[i]
+	}
+	return nil
+}
+
+// putRoles is one transaction. It ends the sessions that have lost a right inside it, so that a crash cannot spare them, and again after it.
+func (a *administrator) putRoles(ctx context.Context, claim engine.Claim, user engine.User, own []string, found map[string]role, groups []string, owned []v1alpha1.Granted) error {
+	var made, set, end script
+	for _, name := range own {
+		attributes, err := a.attributes(user, name, found[name])
+		if err := cmp.Or(err, a.claim(&made, claim, name, found)); err != nil {
+			return err
+		}
+		made = append(made, `ALTER ROLE `+quote(name)+attributes)
+		if name != own[0] {
+			groups = own[:1]
+			set.add(`ALTER ROLE %s SET role = %s`, name, own[0])
+		}
+		changes, lost, err := a.memberships(ctx, name, groups)
+		if made = append(made, changes...); err != nil {
+			return err
+		}
+		if len(lost) > 0 {
+			end = append(end, a.endSessions(own, `datid IN (SELECT d.oid FROM pg_database d, aclexplode(datacl) WHERE pg_get_userbyid(grantee) = ANY (`+a.array(lost)+`))`)...)
+		}
+		if found[name].Name != "" && (user.Revoked || loginOf(user, name) == nil) {
+			end = append(end, a.endSessions([]string{name}, "true")...)
+		}
+		for _, grant := range owned { // What it creates is then every owner's to alter. Its own options would not apply.
+			if len(user.Spec.Options)+len(user.Spec.MemberOf) == 0 {
+				set.add(`ALTER ROLE %s IN DATABASE %s SET role = %s`, name, grant.Name, grant.Roles.Owner)
+			}
+		}
+	}
+	if err := slices.Concat(made, a.as(own, slices.Concat(set, end))).run(ctx, a.session); err != nil {
+		return err
+	}
+	return a.as(own, end).run(ctx, a.session)
+}
+
+// attributes names only the options that change, since an admin may not even switch off one that it lacks.
+func (a *administrator) attributes(user engine.User, name string, has role) (text string, err error) {
+	text = " CONNECTION LIMIT " + strconv.Itoa(int(ptr.Deref(user.Spec.ConnectionLimit, -1)))
+	for _, option := range v1alpha1.RoleOptions {
+		wanted := slices.ContainsFunc(user.Spec.Options, func(o v1alpha1.RoleOption) bool { return o.Usual() == option })
+		if wanted != slices.Contains(has.Options, string(option)) {
+			text += map[bool]string{true: " ", false: " NO"}[wanted] + string(option)
+		}
+	}
+	login, until := loginOf(user, name), "infinity"
+	if login == nil {
+		return text + " NOLOGIN PASSWORD NULL", nil
+	}
+	if !login.Until.IsZero() { // So the grace period ends on time although Holdfast is down.
+		until = login.Until.UTC().Format(time.RFC3339)
+	}
+	if login.Password != "" {
+		var stored string
+		stored, err = verifier(a.host, name, login.Password)
+		text += " PASSWORD " + a.literal(stored)
+	}
+	return text + " LOGIN VALID UNTIL " + a.literal(until), err
+}
+
+// memberships makes a role a member of exactly the groups, and of the roles that it has created itself. It also resets
+// the role that it acts as in each database.
+func (a *administrator) memberships(ctx context.Context, name string, groups []string) (s script, lost []string, err error) {
+	type membership struct{ Group, Grantor, Database string }
+	has, err := rows[membership](ctx, a.session, `SELECT pg_get_userbyid(roleid)::text, pg_get_userbyid(grantor)::text, ''
+			FROM pg_auth_members JOIN pg_roles r ON r.oid = member WHERE rolname = $1 AND NOT admin_option
+		UNION ALL SELECT '', '', datname::text FROM pg_db_role_setting JOIN pg_database d ON d.oid = setdatabase JOIN pg_roles r ON r.oid = setrole
+			WHERE rolname = $1 AND EXISTS (SELECT FROM unnest(setconfig) setting WHERE setting LIKE 'role=%')`, name)
+	for _, m := range has {
+		if m.Database != "" {
+			s.add(`ALTER ROLE %s IN DATABASE %s RESET role`, name, m.Database)
+		} else if !slices.Contains(groups, m.Group) {
+			s.add(`REVOKE %s FROM %s GRANTED BY %s`, m.Group, name, m.Grantor)
+			lost = append(lost, m.Group)
+		}
+	}
+	for _, group := range slices.Compact(slices.Sorted(slices.Values(groups))) { // In one order, since each takes a lock.
+		if !slices.ContainsFunc(has, func(m membership) bool { return m.Group == group }) {
+			s.add(`GRANT %s TO %s`, group, name)
+		}
+	}
+	return s, lost, err
+}
+
+// endSessions signals them all, and then waits for each.
+func (a *administrator) endSessions(roles []string, condition string) script {
+	if len(roles) == 0 {
+		return nil
+	}
+	sessions := ` FROM pg_stat_activity WHERE usename = ANY (` + a.array(roles) + `) AND ` + condition
+	return script{`SELECT pg_terminate_backend(pid)` + sessions, `SELECT pg_terminate_backend(pid, 2000)` + sessions}
+}
+
+// holding is a database in which a user has objects or rights.
+type holding struct {
+	Database, Owner string
+	// Heir says that its owner can take the user's objects over. A superuser must not: their functions would run with its rights.
+	Heir bool
+	// Objects says that the user has any.
+	Objects bool
+	// WasOwner says that the user has, or had, owner access.
+	WasOwner bool
+}
+
+// disown leaves a user nothing in the databases that it picks. The objects stay, as the database's owner's.
+func (a *administrator) disown(ctx context.Context, own []string, pick func(holding) bool) error {
+	all, err := rows[holding](ctx, a.session, `WITH held AS (SELECT dbid, deptype = 'o' owns, classid = 'pg_default_acl'::regclass future
+			FROM pg_shdepend JOIN pg_roles r ON r.oid = refobjid WHERE refclassid = 'pg_authid'::regclass AND rolname = ANY ($1::name[]))
+		SELECT datname::text, pg_get_userbyid(datdba)::text, NOT `+privileged("datdba")+`, EXISTS (SELECT FROM held WHERE dbid = d.oid AND owns AND NOT future),
+			EXISTS (SELECT FROM held WHERE dbid = d.oid AND owns AND future) AND
+			EXISTS (SELECT FROM aclexplode(datacl) WHERE starts_with(shobj_description(grantee, 'pg_authid'), $2))
+		FROM pg_database d WHERE pg_get_userbyid(datdba) <> ALL ($1::name[]) AND datallowconn AND (d.oid IN (SELECT dbid FROM held)
+			OR datname = current_database() AND EXISTS (SELECT FROM held WHERE dbid = 0 AND NOT owns))`, own, engine.MarkDatabase)
+	for _, h := range all {
+		if err != nil || !pick(h) || h.Objects && !h.Heir {
+			continue
+		}
+		var s script
+		if h.Heir {
+			s, err = a.handOver(ctx, own, h.Owner, h.Database)
+		}
+		for _, name := range own {
+			s.add(`DROP OWNED BY %s`, name)
+		}
+		if err == nil {
+			err = a.in(ctx, h.Database, func(session *pgx.Conn) error { return a.as(own, s).run(ctx, session) })
+		}
+	}
+	return err
+}
+
+func (a *administrator) DropUser(ctx context.Context, mark string) (string, error) {
+	own, err := a.marked(ctx, mark)
+	if err != nil || len(own) == 0 {
+		return "", err
+	}
+	var shut script
+	for _, name := range own {
+		revoke, _, err := a.memberships(ctx, name, nil)
+		if shut = append(shut, revoke...); err != nil {
+			return "", err
+		}
+		shut.add(`ALTER ROLE %s NOLOGIN PASSWORD NULL`, name)
+	}
+	for _, s := range []script{shut, a.as(own, a.endSessions(own, "true"))} {
+		if err := s.run(ctx, a.session); err != nil {
+			return "", err
+		}
+	}
+	if err := a.disown(ctx, own, func(holding) bool { return true }); err != nil {
+		return "", err
+	}
+	return a.dropRoles(ctx, own)
+}
