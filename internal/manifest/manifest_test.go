@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/fault"
@@ -27,6 +28,28 @@ spec:
 
 func inJSON(name string) string {
 	return fmt.Sprintf(`{"apiVersion": "holdfast.dev/v1alpha1", "kind": "DatabaseCluster", "metadata": {"name": %q}, "spec": {"version": "17"}}`, name)
+}
+
+func ofKind(kind, spec string) string {
+	return fmt.Sprintf("{apiVersion: holdfast.dev/v1alpha1, kind: %s, spec: {%s}}", kind, spec)
+}
+
+func TestReadKeepsEveryKindInOrder(t *testing.T) {
+	resources, err := manifest.Read(strings.NewReader(strings.Join([]string{
+		ofKind("DatabaseUser", "name: a"), ofKind("DatabaseCluster", ""),
+		"{kind: DatabaseList, items: [" + ofKind("Database", "name: b") + ", " + ofKind("Database", "") + "]}",
+		"{kind: DatabaseUserList, items: [" + ofKind("DatabaseUser", "name: c") + "]}",
+	}, "\n---\n")))
+	require.NoError(t, err)
+	var got []string
+	for _, resource := range resources {
+		text := fmt.Sprintf("%T", resource)
+		if access, ok := resource.(v1alpha1.Access); ok {
+			text += " " + access.NameOnServer()
+		}
+		got = append(got, text)
+	}
+	require.Equal(t, []string{"*v1alpha1.DatabaseUser a", "*v1alpha1.DatabaseCluster", "*v1alpha1.Database b", "*v1alpha1.Database ", "*v1alpha1.DatabaseUser c"}, got)
 }
 
 func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
@@ -87,6 +110,9 @@ func TestReadRefusesTheWholeFileAndSaysWhy(t *testing.T) {
 		"another kind":           {a + "---\napiVersion: v1\nkind: Secret", `document 2: its kind is "Secret" and not DatabaseCluster, Database or DatabaseUser; apply other kinds with kubectl`},
 		"another kind in a List": {"kind: List\nitems: [{kind: Secret}, " + inJSON("a") + "]", `its kind is "Secret"`},
 		"another version":        {strings.Replace(a, "v1alpha1", "v2", 1), `its apiVersion is "holdfast.dev/v2" and not holdfast.dev/v1alpha1`},
+		"misspelt grant":         {ofKind("DatabaseUser", "grants: [{database: a, acess: read}]"), `unknown field "spec.grants[0].acess"`},
+		"another kind's field":   {ofKind("Database", "grants: []"), `unknown field "spec.grants"`},
+		"misspelt pooler":        {a + "  pooler: {instanses: 3}", `unknown field "spec.pooler.instanses"`},
 		"too large":              {a + strings.Repeat("#", manifest.MaxFileSize-len(a)+1), "the file is larger than 16 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -104,12 +130,14 @@ func TestStrictRefusesAFieldThatIsGivenTwice(t *testing.T) {
 }
 
 func TestExamplesAreValid(t *testing.T) {
-	for _, name := range []string{"minimal.yaml", "backups.yaml"} {
+	for _, name := range []string{"minimal.yaml", "backups.yaml", "production.yaml", "access.yaml"} {
 		text, err := os.ReadFile(filepath.Join("..", "..", "examples", name))
 		require.NoError(t, err)
-		clusters, err := manifest.Read(strings.NewReader(string(text)))
+		resources, err := manifest.Read(strings.NewReader(string(text)))
 		require.NoError(t, err)
-		require.Empty(t, clusters[0].(*v1alpha1.DatabaseCluster).Validate(), name)
+		for _, resource := range resources {
+			require.Empty(t, resource.(interface{ Validate() field.ErrorList }).Validate(), name)
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -105,4 +106,25 @@ func TestPublishedNamesAreFixed(t *testing.T) {
 	require.Equal(t,
 		[]string{"orders-rw.shop.svc", "orders-ro", "orders-app", "data-orders-2-0", "holdfast/shop/orders/", "holdfast.dev/cluster=orders"},
 		[]string{c.Host(c.ReadWrite()), c.ReadOnly(), c.AppSecret(), names.Claim(names.DataVolume, c.Instance(2)), c.BucketPrefix(), c.Labels().String()})
+}
+
+func TestRolesAreValidAndDistinct(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		// Names that start alike are the ones that a cut could make the same.
+		start := rapid.SampledFrom([]string{"a", "pg", "pg_", strings.Repeat("a", 55), strings.Repeat("é", 27), strings.Repeat("語", 18)}).Draw(t, "start")
+		seen := map[string]bool{}
+		for _, end := range rapid.SliceOfNDistinct(rapid.StringN(0, -1, v1alpha1.MaxIdentifier-len(start)), 2, 4, rapid.ID).Draw(t, "ends") {
+			for _, suffix := range []string{"read", "write", "owner", "alt"} {
+				role := names.Role(start+end, suffix)
+				require.LessOrEqual(t, len(role), v1alpha1.MaxIdentifier)
+				require.True(t, utf8.ValidString(role), role)
+				require.False(t, strings.HasPrefix(role, "pg_") || role == start+end || seen[role], role)
+				seen[role] = true
+			}
+		}
+	})
+}
+
+func TestRoleNamesAreFixed(t *testing.T) {
+	require.Equal(t, []string{"billing_read", "d80dc0a202c8_read_pg"}, []string{names.Role("billing", "read"), names.Role("pg", "read")})
 }

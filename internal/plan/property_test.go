@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/inventory"
 	"github.com/holdfast-db/holdfast/internal/names"
 	"github.com/holdfast-db/holdfast/internal/plan"
@@ -22,6 +23,7 @@ func anySpec(t *rapid.T) *v1alpha1.ClusterSpec {
 		"parameters: {work_mem: 8MB}", "parameters: {max_connections: 50}", "parameters: {shared_buffers: 64MB}",
 		"postgres: {preload: [pg_stat_statements]}", "postgres: {superuserLogin: true}", "podTemplate: {spec: {nodeSelector: {disk: ssd}}}",
 		near, "backups: {repositories: [{name: far, volume: null, s3: {endpoint: s3.example, bucket: backups, secretName: keys}}]}",
+		pooled, "pooler: {instances: 1}", "pooler: {image: other}", "pooler: {parameters: {default_pool_size: 5}}",
 	}), 0, 5).Draw(t, "changes")
 	s := spec(t, changes...)
 	s.Instances = rapid.Int32Range(1, v1alpha1.MaxInstances).Draw(t, "instances")
@@ -92,6 +94,7 @@ func TestPrimaryRestartsLastAndAfterExactlyOneSwitchover(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g := anyUpgrade(t)
 		steps, primary := only(plan.Upgrade(g), plan.RestartMember, plan.SwitchPrimary), g.Live.Primary()
+		steps = slices.DeleteFunc(steps, func(step plan.Step) bool { return slices.Contains(engine.Names(g.Target.Poolers), step.Names[0]) })
 		switchovers, at := only(steps, plan.SwitchPrimary), position(steps, plan.RestartMember, primary)
 		require.Equal(t, g.Restart || plan.Outdated(g.Live.Pod(primary), g.Target.Instances[slices.Index(g.Target.InstanceNames, primary)].Set), at >= 0)
 		if at >= 0 {
@@ -177,7 +180,9 @@ func TestRetainedLastPrimaryStartsFirstAndAlone(t *testing.T) {
 			for _, step := range only(steps, plan.UpdateMembers) {
 				instances = append(instances, step.Names...)
 			}
-			return slices.DeleteFunc(instances, func(name string) bool { return name == db.RepositoryHost() })
+			return slices.DeleteFunc(instances, func(name string) bool {
+				return name == db.RepositoryHost() || slices.Contains(engine.Names(g.Target.Poolers), name)
+			})
 		}
 		elected := position(steps, plan.AwaitPrimary, last)
 		require.Equal(t, []string{last}, started(steps[:elected]))
