@@ -87,3 +87,11 @@ func TestOwnPasswordIsFollowedUnderTheUsersName(t *testing.T) {
 		require.Equal(t, []engine.Credential{{User: "app", Password: c.want}}, l.working())
 	}
 }
+
+func TestRevokeThatComesWithAnOwnPasswordEndsUnderTheUsersName(t *testing.T) {
+	user := newUser(t, "passwordSecret: {name: own}")
+	user.Annotations[v1alpha1.AnnotationRevoke] = "1"
+	l := logins{current: engine.Credential{User: "app_alt", Password: "generated"}}.next(user, "mine", noon)
+	require.Equal(t, []engine.Credential{{User: "app", Password: "mine"}}, l.working())
+	require.Equal(t, l, l.next(user, "mine", noon))
+}

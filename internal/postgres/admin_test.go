@@ -64,3 +64,11 @@ func TestBadAdminURIIsRefusedAndNeverRepeated(t *testing.T) {
 		require.NotRegexp(t, "boss|hunter2|db.example", err.Error())
 	}
 }
+
+func TestMalformedParameterDoesNotTurnVerificationOff(t *testing.T) {
+	for _, query := range []string{"?sslmode=verify-full;connect_timeout=9", "?sslmode=verify-full%"} {
+		var a administrator
+		err := a.parse(adminURI + query)
+		require.Error(t, err, "%s is taken as sslmode=%s", query, a.sslMode)
+	}
+}
