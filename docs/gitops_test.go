@@ -42,6 +42,21 @@ func backup(phases ...v1alpha1.BackupPhase) client.Object {
 	return b
 }
 
+// access is a Database and a DatabaseUser for each reason. An empty one leaves them as the API server first stores them.
+func access(reasons ...string) (all []client.Object) {
+	for _, reason := range reasons {
+		for _, resource := range []v1alpha1.Access{&v1alpha1.Database{TypeMeta: typeMeta("Database")}, &v1alpha1.DatabaseUser{TypeMeta: typeMeta("DatabaseUser")}} {
+			resource.SetGeneration(1)
+			resource.State().ObservedGeneration = -1
+			if reason != "" {
+				resource.State().SetVerdict(resource, reason, "the cause")
+			}
+			all = append(all, resource)
+		}
+	}
+	return all
+}
+
 func typeMeta(kind string) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: "holdfast.dev/v1alpha1", Kind: kind}
 }
@@ -73,6 +88,11 @@ func see(available, replicating bool) step {
 	}
 }
 
+func losePooler(c *v1alpha1.DatabaseCluster) {
+	good := v1alpha1.Verdict{True: true, Reason: "Seen"}
+	c.SetHealth(v1alpha1.Health{Available: good, Replicating: good, Pooling: v1alpha1.Verdict{Reason: "PoolerDown", Message: "the cause"}})
+}
+
 func TestFluxAndArgoCDShowWhatThePageSays(t *testing.T) {
 	states := map[string][]client.Object{
 		"Cluster not taken up yet":       {cluster()},
@@ -81,6 +101,7 @@ func TestFluxAndArgoCDShowWhatThePageSays(t *testing.T) {
 		"Spec changed, not taken up yet": {cluster(provision, edit), cluster(provision, edit, begin, undo, edit)},
 		"Spec refused or undone":         {cluster(provision, edit, begin, undo), cluster(provision, edit, begin, undo, see(true, true))},
 		"No primary, or a standby down":  {cluster(provision, see(false, false)), cluster(provision, see(true, false))},
+		"A pooler down":                  {cluster(provision, losePooler)},
 		"Paused":                         {cluster(provision, pause, see(true, true))},
 		"Paused, with a change waiting":  {cluster(provision, pause, edit, see(true, true))},
 		"Paused, with no primary":        {cluster(provision, pause, see(false, false))},
@@ -89,6 +110,11 @@ func TestFluxAndArgoCDShowWhatThePageSays(t *testing.T) {
 		"Backup running":                 {backup(v1alpha1.BackupRunning)},
 		"Backup succeeded":               {backup(v1alpha1.BackupRunning, v1alpha1.BackupSucceeded)},
 		"Backup failed":                  {backup(v1alpha1.BackupRunning, v1alpha1.BackupFailed), backup(v1alpha1.BackupCancelled)},
+
+		"Database or user not taken up yet":        access(""),
+		"Database or user waiting, or tried again": access(v1alpha1.ReasonWaiting, v1alpha1.ReasonUnreachable, v1alpha1.ReasonRetrying),
+		"Database or user ready":                   access(v1alpha1.ReasonReady),
+		"Database or user refused":                 access(v1alpha1.ReasonRefused),
 	}
 	page, err := os.ReadFile("gitops.md")
 	require.NoError(t, err)
