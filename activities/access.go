@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/activity"
 
 	"github.com/holdfast-db/holdfast/internal/access"
 	"github.com/holdfast-db/holdfast/internal/engine"
@@ -14,16 +17,33 @@ func (a *Activities) KeepAccess(ctx context.Context, ref access.Ref) (access.Out
 	return access.Keeper{Kube: a.Kube}.Keep(ctx, ref)
 }
 
-// awaitAccess does not fail the cluster's operation for a resource that is at fault itself.
 func (s *step) awaitAccess(ctx context.Context) error {
-	broken, err := access.Keeper{Kube: s.Kube}.Await(ctx, s.resource, func() (engine.Admin, error) {
-		login, loginErr := s.secrets.Read(ctx, s.Cluster.AppSecret())
-		trust, err := s.secrets.ClientTLS(ctx)
-		if err := cmp.Or(loginErr, err); err != nil {
-			return nil, err
+	if !s.lockedOut {
+		if err := s.lockOut(ctx); err != nil {
+			return err
 		}
-		return s.engine.Administer(ctx, engine.Server{Login: login, TLS: trust})
-	})
+		s.lockedOut = true
+	}
+	return s.accessSettled(ctx)
+}
+
+func (s *step) lockOut(ctx context.Context) error {
+	login, loginErr := s.secrets.Read(ctx, s.Cluster.AppSecret())
+	trust, err := s.secrets.ClientTLS(ctx)
+	if err := cmp.Or(loginErr, err); err != nil {
+		return err
+	}
+	admin, err := s.engine.Administer(ctx, engine.Server{Login: login, TLS: trust, Evict: s.db.Evict})
+	if err != nil {
+		return err
+	}
+	defer admin.Close()
+	return access.Keeper{Kube: s.Kube}.LockOut(ctx, s.Cluster, admin)
+}
+
+// accessSettled does not fail the cluster's operation for a resource that is at fault itself.
+func (s *step) accessSettled(ctx context.Context) error {
+	broken, err := access.Keeper{Kube: s.Kube}.Await(ctx, s.resource, time.Since(activity.GetInfo(ctx).StartedTime) < 30*time.Second)
 	if len(broken) > 0 {
 		s.Kube.Announce(ctx, s.resource, false, "AccessNotReady", fmt.Sprintf("%d of its Databases and DatabaseUsers are not Ready, such as %s.", len(broken), broken[0]))
 	}

@@ -48,7 +48,7 @@ func (s *step) restartMember(ctx context.Context) error {
 // stepAside covers a failover since the plan was made: a pod that is the primary hands over before it goes.
 func (s *step) stepAside(ctx context.Context, pod *corev1.Pod) error {
 	others := slices.DeleteFunc(slices.Clone(s.target.InstanceNames), func(name string) bool { return name == names.Member(pod) })
-	if pod.Labels[names.LabelRole] != names.RolePrimary || !k8s.PodReady(pod) || len(others) == 0 {
+	if s.handingOver = s.handingOver || pod.Labels[names.LabelRole] == names.RolePrimary && k8s.PodReady(pod) && len(others) > 0; !s.handingOver {
 		return nil
 	}
 	return s.db.Switchover(ctx, others)

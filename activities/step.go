@@ -44,6 +44,10 @@ type step struct {
 	engine  engine.Engine
 	db      engine.Database
 	secrets secrets.Store
+	// lockedOut says that this attempt has ended the logins that have no resource.
+	lockedOut bool
+	// handingOver says that it has begun a switchover that was not planned, which it then sees through.
+	handingOver bool
 }
 
 // holds returns fault.ErrSuperseded unless this run has the turn, and nothing else is to have it.

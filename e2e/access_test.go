@@ -177,11 +177,12 @@ func (s *scene) rotation(database *v1alpha1.Database) {
 	s.grant(user)
 	first := s.login("turning")
 	first.may(`CREATE TABLE turning ()`)
+	s.asSuperuser(`ALTER ROLE turning SET search_path = "a b", public`)
 	assert.Contains(s, s.cli(0, "", "rotate", "turning"), "So does the one before")
 	second := s.login("turning")
 	assert.NotEqual(s, first.data[engine.KeyPassword], second.data[engine.KeyPassword])
 	first.may(`SELECT FROM turning`)
-	second.may(`ALTER TABLE turning ADD x int`)
+	second.may(`ALTER TABLE turning ADD x int`, `SELECT 1 / (current_setting('search_path') = '"a b", public')::int`)
 	assert.Contains(s, s.cli(2, "", "rotate", "turning"), "grace period")
 
 	session := must(second.open(engine.KeyURI))(s)
@@ -262,8 +263,17 @@ func (s *scene) adoption() {
 	s.save(rival, super)
 	s.says(rival, `Refused: role "legacy" belongs to DatabaseUser`)
 	s.says(super, `Refused: role "postgres" runs the server`)
-	s.remove(rival, super)
+	s.remove(super)
 	s.login("legacy").may(`SELECT`)
+	s.remove(user)
+	s.says(rival, "Ready")
+
+	first, second := s.database("first"), s.database("second")
+	first.Spec.DropOnDelete, second.Spec.Name, second.Spec.Adopt = true, "first", true
+	s.grant(first)
+	s.grant(second)
+	s.remove(first)
+	assert.Equal(s, "first", s.asSuperuser(`SELECT datname FROM pg_database WHERE datname = 'first'`), "it is shared")
 }
 
 // It kills the worker, so no other test runs beside it.

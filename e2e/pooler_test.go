@@ -44,6 +44,15 @@ func TestThePoolerHidesPlannedRestartsAndIsNeverLeftPaused(t *testing.T) {
 	shop.Spec.Name = `the "shop"`
 	s.grant(shop, s.user("fresh", v1alpha1.Read, shop))
 	s.login("fresh").isKnownToEveryDriver(engine.PoolerPrefix)
+	leaked := must(s.login("fresh").open(pooled))(s)
+	defer leaked.Close(s.ctx)
+	for range 2 { // The second gives the leaked name a password again.
+		s.cli(0, "", "rotate", "fresh", "--revoke")
+		for range 8 { // Either pooler may get it.
+			require.NoError(t, must(s.login("fresh").open(pooled))(s).Close(s.ctx))
+		}
+	}
+	assert.Error(t, leaked.Ping(s.ctx))
 	for uri, refusal := range map[string]string{
 		strings.Replace(string(app.data[pooled]), "sslmode=require", "sslmode=disable", 1):                  "SSL required",
 		strings.Replace(string(s.secret(s.SuperuserSecret())[engine.KeyURI]), s.ReadWrite(), s.Pooler(), 1): "FATAL",

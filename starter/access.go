@@ -94,10 +94,10 @@ func (c *Client) Rotate(ctx context.Context, namespace, name string, revoke bool
 	user := &v1alpha1.DatabaseUser{}
 	err := c.kube.Change(ctx, client.ObjectKey{Namespace: namespace, Name: name}, user, func() error {
 		switch until := user.Status.Rotation.GraceEndsAt; {
-		case user.Spec.PasswordSecret != nil:
-			return fault.Final("the password of %s is your own; change it in Secret %s", name, user.Spec.PasswordSecret.Name)
 		case revoke:
 			raise(user, v1alpha1.AnnotationRevoke)
+		case user.Spec.PasswordSecret != nil:
+			return fault.Final("the password of %s is your own; change it in Secret %s, and then end its sessions with --revoke", name, user.Spec.PasswordSecret.Name)
 		case until != nil && time.Now().Before(until.Time):
 			return fault.Final("the login before is in its grace period until %s; wait for that, or end both now with --revoke", until.UTC().Format(time.RFC3339))
 		default:

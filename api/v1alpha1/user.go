@@ -214,6 +214,9 @@ type Granted struct {
 	Name string `json:"name"`
 	// Its group roles.
 	Roles Roles `json:"roles"`
+	// Set while the Database is missing. The user then keeps what it has there, and is given nothing.
+	// +optional
+	Kept bool `json:"kept,omitempty"`
 }
 
 // Rotated is the state of a user's rotations. It is stored on the Secret too, so a field is never renamed.

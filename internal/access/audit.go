@@ -18,17 +18,20 @@ import (
 // auditEvery is how soon a change by hand is noticed, and a server that has long been away.
 const auditEvery = 15 * time.Second
 
-// serverKeys has a second key for a resource that waits for its server to answer.
-func serverKeys(object any) ([]string, error) {
-	resource := object.(v1alpha1.Access)
-	key := resource.GetNamespace() + "/" + resource.Server().String()
-	if resource.State().Verdict().Reason == v1alpha1.ReasonUnreachable {
-		return []string{key, unreachable + key}, nil
-	}
-	return []string{key}, nil
+func serverKey(resource v1alpha1.Access) string {
+	return resource.GetNamespace() + "/" + resource.Server().String()
 }
 
-const unreachable = "unreachable "
+// serverKeys has a second key, with its reason, for a resource that something on its server holds up.
+func serverKeys(object any) ([]string, error) {
+	resource := object.(v1alpha1.Access)
+	if reason := resource.State().Verdict().Reason; reason == v1alpha1.ReasonUnreachable || reason == v1alpha1.ReasonRefused {
+		return []string{serverKey(resource), reason + " " + serverKey(resource)}, nil
+	}
+	return []string{serverKey(resource)}, nil
+}
+
+const unreachable = v1alpha1.ReasonUnreachable + " "
 
 // audit asks each server one question for all its resources, since what happens in a server raises no event.
 func (w *Watcher) audit(ctx context.Context) {
@@ -41,7 +44,8 @@ func (w *Watcher) audit(ctx context.Context) {
 		round++
 		keys := append(w.informers[aDatabase].GetIndexer().ListIndexFuncValues(byServer), w.informers[aUser].GetIndexer().ListIndexFuncValues(byServer)...)
 		for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
-			if round%int(auditEvery/time.Second) != 0 && !(strings.HasPrefix(key, unreachable) && slices.ContainsFunc(w.indexed(byServer, key), fresh)) {
+			eager := strings.HasPrefix(key, unreachable) && slices.ContainsFunc(w.indexed(byServer, key), fresh)
+			if !eager && round%int(auditEvery/time.Second) != 0 || strings.HasPrefix(key, v1alpha1.ReasonRefused) {
 				continue
 			}
 			server := strings.TrimPrefix(key, unreachable)
@@ -62,7 +66,6 @@ func fresh(resource v1alpha1.Access) bool {
 	return ready != nil && time.Since(ready.LastTransitionTime.Time) < time.Minute
 }
 
-// auditServer makes a resource due by forgetting what it has seen.
 func (w *Watcher) auditServer(ctx context.Context, resources []v1alpha1.Access) error {
 	ctx, cancel := context.WithTimeout(ctx, auditEvery)
 	defer cancel()
@@ -90,16 +93,21 @@ func (w *Watcher) auditServer(ctx context.Context, resources []v1alpha1.Access) 
 		if err != nil || digests[markOf(seen)] == seen.State().Digest && seen.State().Verdict().Reason != v1alpha1.ReasonUnreachable {
 			continue
 		}
-		now := RefOf(seen).Empty()
-		err = client.IgnoreNotFound(w.Kube.ChangeStatus(ctx, RefOf(seen).key(), now, func() error {
-			if now.GetResourceVersion() != seen.GetResourceVersion() {
-				return nil
-			}
-			if now.State().Seen = ""; seen.State().Verdict().True {
-				w.Kube.Announce(ctx, now, false, "ChangedOnServer", "The server no longer has it as it was made, and it is being put back.")
-			}
-			return nil
-		}))
+		err = w.forget(ctx, seen)
 	}
 	return err
+}
+
+// forget makes a resource due, unless it has changed since it was seen.
+func (w *Watcher) forget(ctx context.Context, seen v1alpha1.Access) error {
+	now := RefOf(seen).Empty()
+	return client.IgnoreNotFound(w.Kube.ChangeStatus(ctx, RefOf(seen).key(), now, func() error {
+		if now.GetResourceVersion() != seen.GetResourceVersion() {
+			return nil
+		}
+		if now.State().Seen = ""; seen.State().Verdict().True {
+			w.Kube.Announce(ctx, now, false, "ChangedOnServer", "The server no longer has it as it was made, and it is being put back.")
+		}
+		return nil
+	}))
 }

@@ -77,7 +77,8 @@ func (p *pass) release(ctx context.Context) error {
 	if name := p.Resource.Server().AdminSecret; p.Secrets[name] != nil {
 		needed := false
 		err := p.each(ctx, p.Resource.GetNamespace(), func(other v1alpha1.Access) bool {
-			needed = other.Server() == p.Resource.Server() && other.State().Verdict().Reason != v1alpha1.ReasonRemoved
+			needed = other.Server() == p.Resource.Server() && controllerutil.ContainsFinalizer(other, v1alpha1.Finalizer) &&
+				other.State().Verdict().Reason != v1alpha1.ReasonRemoved
 			return !needed
 		})
 		if err == nil && !needed {

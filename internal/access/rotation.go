@@ -46,6 +46,8 @@ func (l logins) next(user *v1alpha1.DatabaseUser, own string, now time.Time) log
 	case revoke != "" && revoke != l.Revoke:
 		if generated {
 			l.replace(user, rand.Text(), now)
+		} else if own != "" {
+			l.current.User = user.NameOnServer()
 		}
 		l.previous, l.GraceEndsAt, l.current.Password = engine.Credential{}, nil, cmp.Or(own, l.current.Password, rand.Text())
 	case own != "" && l.current.User == user.NameOnServer(): // Applications may read it from the user's own Secret, so the name stays.

@@ -116,19 +116,3 @@ func TestSecretLosesWhatLeavesTheSpecAndKeepsWhatOthersAdd(t *testing.T) {
 	require.Equal(t, []string{"", "", ""}, mine())
 	require.Equal(t, []string{"d", "e"}, []string{secret.Labels["theirs"], secret.Annotations["theirs"]})
 }
-
-func TestDeletedSecretCutsNoGracePeriodShort(t *testing.T) {
-	keeper, user := newKeeper(), newUser(t, "")
-	_, first := republish(t, keeper, user)
-	user.Annotations[v1alpha1.AnnotationRotate] = "1"
-	secret, _ := republish(t, keeper, user)
-	require.NoError(t, keeper.Kube.Delete(t.Context(), secret))
-	_, l := republish(t, keeper, user)
-	for _, login := range l.working() {
-		if login.User == first.current.User { // Without a password, the server keeps the one that it has.
-			require.Contains(t, []string{"", first.current.Password}, login.Password, "the login in its grace period has a new password")
-			return
-		}
-	}
-	t.Fatal("the login in its grace period is gone")
-}

@@ -31,6 +31,9 @@ func (k Keeper) open(ctx context.Context, s Sight) (_ engine.Admin, err error) {
 			return nil, waiting{v1alpha1.ReasonUnreachable, err.Error()}
 		}
 	}
+	if s.Cluster != nil {
+		server.Evict = e.Open(k.Kube, names.Of(s.Cluster), s.epoch()).Evict
+	}
 	admin, err := e.Administer(ctx, server)
 	if pending, ok := errors.AsType[*k8s.Pending](err); ok {
 		return nil, waiting{v1alpha1.ReasonUnreachable, s.Resource.Server().String() + " accepts no connection: " + pending.Reason}
@@ -43,6 +46,7 @@ func (p *pass) connect(ctx context.Context) (err error) {
 	if p.admin, err = p.open(ctx, p.Sight); err != nil {
 		return err
 	}
+	p.Resource.State().Digest = cmp.Or(p.Resource.State().Digest, "unknown") // From here on, a delete has to look at the server.
 	return p.admin.Lock(ctx, markOf(p.Resource))
 }
 
@@ -67,7 +71,7 @@ func (p *pass) claim(ctx context.Context, adopt bool) engine.Claim {
 		case err != nil:
 			return false, err
 		case rival != "" && (!adopt || p.Resource.ResourceKind() != aDatabase):
-			return false, fault.Final("%s belongs to %s; choose another name", thing, rival)
+			return false, fault.Final("%s %s %s; choose another name", thing, belongsTo, rival)
 		case !adopt:
 			return false, fault.Final("%s exists, and this resource has not made it; to take it over, set spec.adopt", thing)
 		}
@@ -75,17 +79,20 @@ func (p *pass) claim(ctx context.Context, adopt bool) engine.Claim {
 	}}
 }
 
+const belongsTo = "belongs to"
+
 var markForm = regexp.MustCompile(`^Holdfast (Database|DatabaseUser) (?:([-a-z0-9]+)/)?([-.a-z0-9]+)$`)
 
-// rival describes the resource that has a mark, if that exists or cannot be looked for.
+// rival describes the resource that has a mark, if that exists or cannot be looked for. One of the cluster that this is a clone of is none.
 func (p *pass) rival(ctx context.Context, mark string) (string, error) {
 	parts := markForm.FindStringSubmatch(mark)
 	if parts == nil {
 		return "", nil
 	}
 	ref := Ref{Kind: parts[1], Namespace: cmp.Or(parts[2], p.Resource.GetNamespace()), Name: parts[3]}
-	exists, err := p.Kube.Find(ctx, ref.key(), ref.Empty())
-	if exists || apierrors.IsForbidden(err) {
+	rival := ref.Empty()
+	exists, err := p.Kube.Find(ctx, ref.key(), rival)
+	if exists && rival.Server().Cluster == p.Resource.Server().Cluster || apierrors.IsForbidden(err) {
 		return ref.Kind + " " + ref.key().String(), nil
 	}
 	return "", err

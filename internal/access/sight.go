@@ -85,7 +85,7 @@ func (s Sight) obstacle() string {
 			return server.String() + " does not exist"
 		case c.DeletionTimestamp != nil:
 			return server.String() + " is being deleted"
-		case c.Paused():
+		case c.Paused() && !s.urgent():
 			return server.String() + " is paused"
 		case c.Status.Epoch == "" || c.Condition(v1alpha1.ConditionAvailable).Status == metav1.ConditionFalse:
 			return server.String() + " is not ready"
@@ -95,6 +95,12 @@ func (s Sight) obstacle() string {
 		return "Secret " + name + " does not exist"
 	}
 	return ""
+}
+
+// urgent reports whether a login is to end, which a pause does not hold up.
+func (s Sight) urgent() bool {
+	user, ok := s.Resource.(*v1alpha1.DatabaseUser)
+	return ok && (user.DeletionTimestamp != nil || cmp.Or(user.Annotations[v1alpha1.AnnotationRevoke], user.Status.Rotation.Revoke) != user.Status.Rotation.Revoke)
 }
 
 // grants looks a user's up, and says what it still lacks. In a database that it waits for, it keeps what it had and still asks for.
@@ -109,7 +115,7 @@ func (s Sight) grants(user *v1alpha1.DatabaseUser) (granted []v1alpha1.Granted, 
 		}
 		lack = cmp.Or(lack, "Database "+grant.Database+" "+trouble)
 		for _, had := range user.Status.Grants {
-			if had.Access = had.Access.Lower(grant.Access); had.Database == grant.Database {
+			if had.Access, had.Kept = had.Access.Lower(grant.Access), true; had.Database == grant.Database {
 				granted = append(granted, had)
 			}
 		}

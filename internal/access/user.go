@@ -9,6 +9,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/fault"
@@ -82,6 +84,9 @@ func (p *pass) ownPassword(user *v1alpha1.DatabaseUser) (string, error) {
 	password := strings.TrimRight(string(p.secret(own.Name).Data[key]), "\r\n")
 	if password == "" || len(password) > 1024 || !utf8.ValidString(password) || strings.ContainsFunc(password, unicode.IsControl) {
 		return "", fault.Final("Secret %s needs the key %s, with one line of at most 1024 bytes of text", own.Name, key)
+	}
+	if !norm.NFKC.IsNormalString(password) { // Drivers disagree on how to prepare such a one.
+		return "", fault.Final("key %s of Secret %s has a character, such as µ or ², with which only some drivers could log in", key, own.Name)
 	}
 	return password, nil
 }

@@ -46,8 +46,8 @@ type Watcher struct {
 	queue     k8s.Queue[Ref]
 	// informers are by kind.
 	informers map[string]cache.SharedIndexInformer
-	// woken has a wake for each resource that is due, and gone those that vanished while they waited.
-	woken, gone sync.Map
+	// woken has a wake for each resource that is due, gone those that vanished while they waited, and freed those whose rival has.
+	woken, gone, freed sync.Map
 }
 
 type wake struct {
@@ -115,6 +115,15 @@ func (w *Watcher) changed(kind string, before, after client.Object) {
 		if after == nil && resource.State().Verdict().Reason != v1alpha1.ReasonRemoved {
 			w.gone.Store(RefOf(resource), resource)
 		}
+		if was, _ := before.(v1alpha1.Access); was != nil && was.State().Seen != resource.State().Seen { // The same may be due again.
+			w.woken.Delete(RefOf(resource))
+		}
+		if after == nil { // It may have had the name that another was refused.
+			for _, refused := range w.indexed(byServer, v1alpha1.ReasonRefused+" "+serverKey(resource)) {
+				w.freed.Store(RefOf(refused), true)
+				w.queue.AddAfter(RefOf(refused), settle)
+			}
+		}
 		w.queue.AddAfter(RefOf(resource), settle)
 	}
 	if gist(before) == gist(after) {
@@ -154,6 +163,9 @@ func (w *Watcher) look(ctx context.Context, ref Ref) (err error) {
 			return w.workflows.Dismiss(ctx, last.(v1alpha1.Access))
 		}
 		return nil
+	}
+	if _, freed := w.freed.LoadAndDelete(ref); freed && strings.Contains(resource.State().Verdict().Message, belongsTo) {
+		return w.forget(ctx, resource)
 	}
 	if user, ok := resource.(*v1alpha1.DatabaseUser); ok && user.Status.DueAt != nil && time.Until(user.Status.DueAt.Time) > 0 {
 		w.queue.AddAfter(ref, min(time.Until(user.Status.DueAt.Time), resync))

@@ -44,7 +44,7 @@ func (ca Pair) Issue(user string, hosts []string) (Pair, error) {
 		uses = append(uses, x509.ExtKeyUsageClientAuth)
 	}
 	return sign(&x509.Certificate{
-		Subject: pkix.Name{CommonName: cmp.Or(user, hosts[0])}, DNSNames: hosts, KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: uses,
+		Subject: pkix.Name{CommonName: cmp.Or(user, "server")}, DNSNames: hosts, KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: uses,
 	}, &signer)
 }
 

@@ -102,6 +102,9 @@ func accessText(resource v1alpha1.Access) string {
 	if user, ok := resource.(*v1alpha1.DatabaseUser); ok && verdict.True && user.Status.Rotation.GraceEndsAt != nil {
 		return verdict.Message + " So does the one before, until " + user.Status.Rotation.GraceEndsAt.UTC().Format(time.RFC3339) + "."
 	}
+	if user, ok := resource.(*v1alpha1.DatabaseUser); ok && verdict.True && user.Spec.PasswordSecret != nil {
+		return verdict.Message + " Its password is still that in Secret " + user.Spec.PasswordSecret.Name + "."
+	}
 	if verdict.Reason == v1alpha1.ReasonRefused {
 		return "failed: " + verdict.Message
 	}

@@ -14,6 +14,8 @@ type Server struct {
 	Login map[string][]byte
 	// TLS has the cluster's certificate. It is nil for a server that Holdfast does not run.
 	TLS *tls.Config
+	// Evict is Database.Evict. It is nil along with TLS.
+	Evict func(ctx context.Context, users []string)
 }
 
 // Admin keeps the databases and users of one server. Each verb is idempotent. It is for one goroutine.

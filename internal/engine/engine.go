@@ -54,6 +54,8 @@ type Database interface {
 	Hold(ctx context.Context)
 	// Release lets them go on. A pooler that it cannot reach does so by itself.
 	Release(ctx context.Context)
+	// Evict ends the users' connections to the poolers, which the server knows nothing of.
+	Evict(ctx context.Context, users []string)
 	// Failover waits until the instance is the primary, whether or not it has every acknowledged write.
 	Failover(ctx context.Context, member string) error
 	// LowerLimits restarts an instance's server in place if it still runs with a higher limit.

@@ -3,12 +3,14 @@ package pgbouncer
 import (
 	"context"
 	"crypto/tls"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -37,6 +39,14 @@ func (a API) Release(ctx context.Context) error {
 	_, err := a.call(ctx, "release")
 	return err
 }
+
+// Evict ends a user's connections.
+func (a API) Evict(ctx context.Context, user string) error {
+	_, err := a.call(ctx, evictPrefix+hex.EncodeToString([]byte(user)))
+	return err
+}
+
+const evictPrefix = "evict-"
 
 // Loaded is the hash of the configuration that PgBouncer runs with.
 func (a API) Loaded(ctx context.Context) (string, error) { return a.call(ctx, "loaded") }
@@ -77,6 +87,8 @@ func (s *supervisor) serve() error {
 			s.hold()
 		case verb == "release":
 			s.release(r.Context())
+		case strings.HasPrefix(verb, evictPrefix):
+			s.evict(r.Context(), strings.TrimPrefix(verb, evictPrefix))
 		case verb == "loaded" && loaded != nil:
 			fmt.Fprint(w, *loaded)
 		default:

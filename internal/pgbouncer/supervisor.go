@@ -3,6 +3,7 @@ package pgbouncer
 import (
 	"bytes"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -117,4 +118,24 @@ func (s *supervisor) agree(ctx context.Context) (err error) {
 		s.loaded.Store(&config)
 	}
 	return err
+}
+
+// evict takes the user's name in hexadecimal. A client that stayed would work again once the name has its next password.
+func (s *supervisor) evict(ctx context.Context, user string) {
+	console, err := openConsole(ctx)
+	if err != nil { // Then it has no clients.
+		return
+	}
+	defer console.Close(ctx)
+	clients, _ := console.Exec(ctx, "SHOW CLIENTS").ReadAll()
+	for _, result := range clients {
+		column := func(name string) int {
+			return slices.IndexFunc(result.FieldDescriptions, func(field pgconn.FieldDescription) bool { return field.Name == name })
+		}
+		for _, row := range result.Rows {
+			if hex.EncodeToString(row[column("user")]) == user {
+				_ = console.Exec(ctx, "KILL_CLIENT "+string(row[column("id")])).Close() // It may have left.
+			}
+		}
+	}
 }

@@ -30,17 +30,21 @@ type administrator struct {
 	superuser bool
 	// appUser and appDatabase are those of the cluster's own Secret.
 	appUser, appDatabase string
+	evict                func(context.Context, []string)
 }
 
 // Administer implements engine.Engine.
 func (Engine) Administer(ctx context.Context, server engine.Server) (_ engine.Admin, err error) {
 	login := func(key string) string { return string(server.Login[key]) }
-	a := &administrator{address: address{authority: server.Login[engine.KeyAuthority]}}
+	a := &administrator{address: address{authority: server.Login[engine.KeyAuthority]}, evict: func(context.Context, []string) {}}
 	if server.TLS == nil {
 		err = a.parse(strings.TrimSpace(login(engine.KeyURI)))
 	} else if a.config, err = connection(login(engine.KeyHost), server.TLS); err == nil {
 		a.host, a.pooler, a.port, a.sslMode = login(engine.KeyHost), login(engine.PoolerPrefix+engine.KeyHost), login(engine.KeyPort), "require"
 		a.appUser, a.appDatabase = login(engine.KeyUser), login(engine.KeyDatabase)
+		if a.pooler != "" {
+			a.evict = server.Evict
+		}
 		a.config.User, a.config.Database, a.config.RuntimeParams = admin, "postgres", maps.Clone(unlogged)
 	}
 	if err != nil {
@@ -72,11 +76,9 @@ func (a *administrator) parse(text string) error {
 	if err != nil || uri.Scheme != "postgresql" && uri.Scheme != "postgres" || uri.Hostname() == "" || uri.User == nil {
 		return fault.Final("the admin's Secret needs the key uri, as postgresql://USER:PASSWORD@HOST:PORT/DATABASE with special characters percent-encoded")
 	}
-	query := uri.Query()
-	for key := range query {
-		if !slices.Contains(uriKeys[6:], key) {
-			return fault.Final("the admin's uri can have only the parameters %s; an authority goes in the key %s", strings.Join(uriKeys[6:], ", "), engine.KeyAuthority)
-		}
+	query, err := url.ParseQuery(uri.RawQuery)
+	if err != nil || slices.ContainsFunc(slices.Collect(maps.Keys(query)), func(key string) bool { return !slices.Contains(uriKeys[6:], key) }) {
+		return fault.Final("the admin's uri can have only the parameters %s, with & between them; an authority goes in the key %s", strings.Join(uriKeys[6:], ", "), engine.KeyAuthority)
 	}
 	a.host, a.port, a.sslMode = uri.Hostname(), cmp.Or(uri.Port(), strconv.Itoa(Port)), cmp.Or(query.Get("sslmode"), "require")
 	if query.Set("sslmode", a.sslMode); a.authority != nil && a.sslMode == "require" {

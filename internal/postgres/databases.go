@@ -17,12 +17,12 @@ import (
 // present is a database as the server has it.
 type present struct {
 	Owner string
-	// Unfinished says that it was made, and has not been opened yet.
+	// Unfinished says that it accepts no connections: it has just been made, or a drop has failed.
 	Unfinished bool
 }
 
 func (a *administrator) PutDatabase(ctx context.Context, claim engine.Claim, name string, spec v1alpha1.DatabaseSpec) (roles v1alpha1.Roles, err error) {
-	existing, err := rows[present](ctx, a.session, `SELECT pg_get_userbyid(datdba)::text, datacl IS NULL AND NOT datallowconn FROM pg_database WHERE datname = $1`, name)
+	existing, err := rows[present](ctx, a.session, `SELECT pg_get_userbyid(datdba)::text, NOT datallowconn FROM pg_database WHERE datname = $1`, name)
 	if err != nil {
 		return roles, err
 	}
@@ -35,7 +35,7 @@ func (a *administrator) PutDatabase(ctx context.Context, claim engine.Claim, nam
 	if err := a.putGroups(ctx, claim, name, was, roles, found); err != nil {
 		return roles, err
 	}
-	var create, open, inside script
+	var create, open, inside, shut script
 	if was.Owner == "" { // Nobody connects before the grants are there.
 		create.add(`CREATE DATABASE %s OWNER %s ALLOW_CONNECTIONS false`, name, roles.Owner)
 	} else if found[was.Owner].Privileged {
@@ -43,8 +43,9 @@ func (a *administrator) PutDatabase(ctx context.Context, claim engine.Claim, nam
 	} else if was.Owner != roles.Owner {
 		inside, err = a.handOver(ctx, []string{was.Owner}, roles.Owner, name)
 	}
-	open.add(`REVOKE ALL ON DATABASE %s FROM PUBLIC; GRANT CONNECT ON DATABASE %[1]s TO %s; GRANT CONNECT, TEMPORARY ON DATABASE %[1]s TO %[3]s`, name, roles.Read, roles.Write)
-	if was.Unfinished {
+	open.add(`GRANT CONNECT ON DATABASE %s TO %s; GRANT CONNECT, TEMPORARY ON DATABASE %[1]s TO %[3]s`, name, roles.Read, roles.Write)
+	if shut.add(`REVOKE ALL ON DATABASE %s FROM PUBLIC`, name); was.Unfinished {
+		open, shut = append(open, shut...), nil
 		open.add(`ALTER DATABASE %s ALLOW_CONNECTIONS true`, name)
 	}
 	for _, s := range []script{create, open} {
@@ -52,10 +53,13 @@ func (a *administrator) PutDatabase(ctx context.Context, claim engine.Claim, nam
 			err = s.run(ctx, a.session)
 		}
 	}
-	if err != nil {
+	if err == nil {
+		err = a.in(ctx, name, func(session *pgx.Conn) error { return furnish(ctx, session, inside, roles, spec) })
+	}
+	if err != nil { // An adoption that fails locks nobody out.
 		return roles, err
 	}
-	return roles, a.in(ctx, name, func(session *pgx.Conn) error { return furnish(ctx, session, inside, roles, spec) })
+	return roles, shut.run(ctx, a.session)
 }
 
 func (a *administrator) refuse(name string, spec v1alpha1.DatabaseSpec, roles v1alpha1.Roles) error {
@@ -70,16 +74,25 @@ func (a *administrator) refuse(name string, spec v1alpha1.DatabaseSpec, roles v1
 	return nil
 }
 
+// markShared is on the write role of a database that several Databases have had. None of them drops it.
+const markShared = "Shared by several Holdfast Databases"
+
 // putGroups comes before the database, which cannot be made and marked in one transaction. So the read role's mark is the database's.
 // An owner that was there before is never marked, and so never dropped.
 func (a *administrator) putGroups(ctx context.Context, claim engine.Claim, name string, was present, roles v1alpha1.Roles, found map[string]role) error {
+	var s script
 	if mark := found[roles.Read].Mark; was.Owner != "" && mark != claim.Mark {
-		if _, err := claim.Take(fmt.Sprintf("database %q", name), mark); err != nil {
+		if take, err := claim.Take(fmt.Sprintf("database %q", name), mark); err != nil {
 			return err
+		} else if !take {
+			s.add(`COMMENT ON ROLE %s IS '`+markShared+`'`, roles.Write)
 		}
 	}
-	var s script
-	err := cmp.Or(a.claim(&s, claim, roles.Read, found), a.claim(&s, claim, roles.Write, found))
+	shared := len(s) > 0 || found[roles.Write].Mark == markShared
+	err := a.claim(&s, claim, roles.Read, found)
+	if err == nil && !shared {
+		err = a.claim(&s, claim, roles.Write, found)
+	}
 	switch owner, exists := found[roles.Owner]; {
 	case err != nil:
 	case owner.Privileged:
@@ -163,8 +176,9 @@ func (a *administrator) handOver(ctx context.Context, from []string, to, databas
 func (a *administrator) DropDatabase(ctx context.Context, mark, name string) (string, error) {
 	own, err := a.marked(ctx, mark)
 	read := names.Role(name, "read")
-	if err != nil || !slices.Contains(own, read) || name == a.appDatabase {
-		return fmt.Sprintf("Database %q was not dropped, as it is not this resource's.", name), err
+	write, writeErr := a.roles(ctx, names.Role(name, "write"))
+	if err = cmp.Or(err, writeErr); err != nil || !slices.Contains(own, read) || write[names.Role(name, "write")].Mark == markShared || name == a.appDatabase {
+		return fmt.Sprintf("Database %q was not dropped, as it is not this resource's alone.", name), err
 	}
 	var clients []string // An admin that is no superuser can end the sessions only of the roles that it has made.
 	err = a.session.QueryRow(ctx, `SELECT array(SELECT DISTINCT usename::text FROM pg_stat_activity
@@ -180,6 +194,9 @@ func (a *administrator) DropDatabase(ctx context.Context, mark, name string) (st
 		}
 	}
 	if err != nil {
+		var reopen script
+		reopen.add(`ALTER DATABASE %s ALLOW_CONNECTIONS true`, name)
+		_ = reopen.run(ctx, a.session) // The first error is the one that counts.
 		return "", err
 	}
 	return a.dropRoles(ctx, append(slices.DeleteFunc(own, func(role string) bool { return role == read }), read))

@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -19,7 +20,16 @@ import (
 
 func (a *administrator) PutUser(ctx context.Context, claim engine.Claim, user engine.User) error {
 	groups := slices.Clone(user.Spec.MemberOf)
+	_, held, err := a.memberships(ctx, user.Names[0], nil)
+	if err != nil {
+		return err
+	}
+	// Whatever has the name of a database that was dropped is someone else's.
+	user.Grants = slices.DeleteFunc(slices.Clone(user.Grants), func(g v1alpha1.Granted) bool { return g.Kept && !slices.Contains(held, g.Roles.Read) })
 	for _, grant := range user.Grants {
+		if grant.Roles.Owner == user.Names[0] && grant.Access != v1alpha1.Owner {
+			return fault.Final("role %q owns database %q, so it cannot have less than owner access", user.Names[0], grant.Name)
+		}
 		groups = append(groups, grant.Roles.For(grant.Access)...)
 	}
 	found, err := a.roles(ctx, append(groups, user.Names[:]...)...)
@@ -27,8 +37,10 @@ func (a *administrator) PutUser(ctx context.Context, claim engine.Claim, user en
 		return err
 	}
 	for _, group := range user.Spec.MemberOf {
-		if role, exists := found[group]; !exists || role.Privileged {
-			return fault.Final("spec.memberOf: role %q does not exist, or would give the rights of a superuser or of the admin", group)
+		if role, exists := found[group]; !exists { // Another resource may be about to make it.
+			return fmt.Errorf("spec.memberOf: role %q does not exist", group)
+		} else if role.Privileged {
+			return fault.Final("spec.memberOf: role %q would give the rights of a superuser or of the admin", group)
 		}
 	}
 	// The roles of a database that has been dropped are gone too.
@@ -41,6 +53,9 @@ func (a *administrator) PutUser(ctx context.Context, claim engine.Claim, user en
 	if err := a.putRoles(ctx, claim, user, own, found, groups, owned); err != nil {
 		return err
 	}
+	if err := a.copySettings(ctx, own); err != nil {
+		return err
+	}
 	for _, grant := range owned {
 		var s script
 		for _, name := range own {
@@ -51,8 +66,23 @@ func (a *administrator) PutUser(ctx context.Context, claim engine.Claim, user en
 		}
 	}
 	return a.disown(ctx, own, func(h holding) bool {
-		return h.WasOwner && !slices.ContainsFunc(owned, func(g v1alpha1.Granted) bool { return g.Name == h.Database })
+		there := func(g v1alpha1.Granted) bool { return g.Name == h.Database }
+		adopted := found[own[0]].Mark != claim.Mark && h.Objects && slices.ContainsFunc(user.Grants, there)
+		return (h.WasOwner || adopted) && !slices.ContainsFunc(owned, there)
 	})
+}
+
+// copySettings gives the second role those of the first, such as its search_path. Only FROM CURRENT takes a list as it is stored.
+func (a *administrator) copySettings(ctx context.Context, own []string) error {
+	if len(own) == 1 {
+		return nil
+	}
+	var s script
+	err := a.session.QueryRow(ctx, `SELECT array(SELECT format('SELECT pg_catalog.set_config(%L, %L, true); ALTER ROLE %I %s SET %I FROM CURRENT; RESET %5$I',
+			option_name, option_value, $2::text, (SELECT format('IN DATABASE %I', datname) FROM pg_database WHERE oid = setdatabase), option_name)
+		FROM pg_db_role_setting JOIN pg_roles r ON r.oid = setrole, pg_options_to_table(setconfig) LEFT JOIN pg_settings ON name = option_name
+		WHERE rolname = $1 AND option_name <> 'role' AND (coalesce(context, 'user') = 'user' OR context = 'superuser' AND $3))`, own[0], own[1], a.superuser).Scan(&s)
+	return cmp.Or(refusal(err), s.run(ctx, a.session))
 }
 
 func loginOf(user engine.User, name string) *engine.Credential {
@@ -64,7 +94,10 @@ func loginOf(user engine.User, name string) *engine.Credential {
 
 // putRoles is one transaction. It ends the sessions that have lost a right inside it, so that a crash cannot spare them, and again after it.
 func (a *administrator) putRoles(ctx context.Context, claim engine.Claim, user engine.User, own []string, found map[string]role, groups []string, owned []v1alpha1.Granted) error {
-	var made, set, end script
+	var (
+		made, set, end script
+		ended          []string
+	)
 	for _, name := range own {
 		attributes, err := a.attributes(user, name, found[name])
 		if err := cmp.Or(err, a.claim(&made, claim, name, found)); err != nil {
@@ -79,11 +112,11 @@ func (a *administrator) putRoles(ctx context.Context, claim engine.Claim, user e
 		if made = append(made, changes...); err != nil {
 			return err
 		}
-		if len(lost) > 0 {
-			end = append(end, a.endSessions(own, `datid IN (SELECT d.oid FROM pg_database d, aclexplode(datacl) WHERE pg_get_userbyid(grantee) = ANY (`+a.array(lost)+`))`)...)
+		if len(lost) > 0 { // Any of them may have taken the role on, with SET ROLE.
+			end = a.endSessions(own, "true")
 		}
 		if found[name].Name != "" && (user.Revoked || loginOf(user, name) == nil) {
-			end = append(end, a.endSessions([]string{name}, "true")...)
+			end, ended = append(end, a.endSessions([]string{name}, "true")...), append(ended, name)
 		}
 		for _, grant := range owned { // What it creates is then every owner's to alter. Its own options would not apply.
 			if len(user.Spec.Options)+len(user.Spec.MemberOf) == 0 {
@@ -94,6 +127,7 @@ func (a *administrator) putRoles(ctx context.Context, claim engine.Claim, user e
 	if err := slices.Concat(made, a.as(own, slices.Concat(set, end))).run(ctx, a.session); err != nil {
 		return err
 	}
+	a.evict(ctx, ended)
 	return a.as(own, end).run(ctx, a.session)
 }
 
@@ -197,21 +231,30 @@ func (a *administrator) DropUser(ctx context.Context, mark string) (string, erro
 	if err != nil || len(own) == 0 {
 		return "", err
 	}
-	var shut script
 	for _, name := range own {
 		revoke, _, err := a.memberships(ctx, name, nil)
-		if shut = append(shut, revoke...); err != nil {
+		if err = cmp.Or(err, revoke.run(ctx, a.session)); err != nil {
 			return "", err
 		}
-		shut.add(`ALTER ROLE %s NOLOGIN PASSWORD NULL`, name)
 	}
-	for _, s := range []script{shut, a.as(own, a.endSessions(own, "true"))} {
-		if err := s.run(ctx, a.session); err != nil {
-			return "", err
-		}
+	if err := a.shut(ctx, own); err != nil {
+		return "", err
 	}
 	if err := a.disown(ctx, own, func(holding) bool { return true }); err != nil {
 		return "", err
 	}
 	return a.dropRoles(ctx, own)
+}
+
+// shut ends logins, and then their sessions.
+func (a *administrator) shut(ctx context.Context, roles []string) error {
+	var s script
+	for _, name := range roles {
+		s.add(`ALTER ROLE %s NOLOGIN PASSWORD NULL`, name)
+	}
+	if err := s.run(ctx, a.session); err != nil {
+		return err
+	}
+	a.evict(ctx, roles)
+	return a.as(roles, a.endSessions(roles, "true")).run(ctx, a.session)
 }

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -26,12 +27,13 @@ func privileged(oid string) string {
 			(session_user, '` + pgbouncer.User + `', 'pg_execute_server_program', 'pg_read_server_files', 'pg_write_server_files'))`
 }
 
-// roles has those of the given names that exist.
+// roles has those of the given names that exist. In a cluster, a role that a user administers has no mark: that user could have written it.
 func (a *administrator) roles(ctx context.Context, wanted ...string) (map[string]role, error) {
-	found, err := rows[role](ctx, a.session, `SELECT rolname::text, coalesce(shobj_description(oid, 'pg_authid'), ''), `+privileged("r.oid")+`,
+	found, err := rows[role](ctx, a.session, `SELECT rolname::text, coalesce(CASE WHEN NOT $2 OR NOT EXISTS (SELECT FROM pg_auth_members WHERE roleid = r.oid AND admin_option)
+		THEN shobj_description(oid, 'pg_authid') END, ''), `+privileged("r.oid")+`,
 		pg_has_role(oid, 'USAGE'), array(SELECT option FROM (VALUES ('CREATEDB', rolcreatedb), ('CREATEROLE', rolcreaterole),
 			('REPLICATION', rolreplication), ('BYPASSRLS', rolbypassrls)) options (option, has) WHERE has)
-		FROM pg_roles r WHERE rolname = ANY ($1::name[])`, wanted)
+		FROM pg_roles r WHERE rolname = ANY ($1::name[])`, wanted, a.appUser != "")
 	byName := map[string]role{}
 	for _, one := range found {
 		byName[one.Name] = one
@@ -86,12 +88,9 @@ func (a *administrator) Digests(ctx context.Context, mark string) (digests map[s
 }
 
 func (a *administrator) LockOut(ctx context.Context, kept []string) error {
-	var s script
-	err := a.session.QueryRow(ctx, `SELECT array(SELECT format('ALTER ROLE %I NOLOGIN PASSWORD NULL', rolname) FROM pg_shdescription JOIN pg_roles r ON r.oid = objoid
+	var orphans []string
+	err := a.session.QueryRow(ctx, `SELECT array(SELECT rolname::text FROM pg_shdescription JOIN pg_roles r ON r.oid = objoid
 		WHERE classoid = 'pg_authid'::regclass AND rolcanlogin AND starts_with(description, $1) AND description NOT IN (SELECT unnest($2::text[])))`,
-		engine.MarkUser, kept).Scan(&s)
-	if err != nil {
-		return refusal(err)
-	}
-	return s.run(ctx, a.session)
+		engine.MarkUser, kept).Scan(&orphans)
+	return cmp.Or(refusal(err), a.shut(ctx, orphans))
 }

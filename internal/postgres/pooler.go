@@ -37,6 +37,12 @@ func (d *database) Release(ctx context.Context) {
 	d.tellPoolers(ctx, pgbouncer.API.Release)
 }
 
+func (d *database) Evict(ctx context.Context, users []string) {
+	for _, user := range users {
+		d.tellPoolers(ctx, func(api pgbouncer.API, ctx context.Context) error { return api.Evict(ctx, user) })
+	}
+}
+
 // pooling waits until a pooler has loaded its ConfigMap.
 func (d *database) pooling(ctx context.Context, pod *corev1.Pod) error {
 	var config corev1.ConfigMap

@@ -82,6 +82,9 @@ func (d *database) Failover(ctx context.Context, member string) error {
 }
 
 func (d *database) LowerLimits(ctx context.Context, member string, limits engine.Limits) error {
+	if d.holding {
+		d.Hold(ctx)
+	}
 	pod, err := d.Kube.Running(ctx, d.Cluster.Key(member))
 	if err != nil {
 		return err

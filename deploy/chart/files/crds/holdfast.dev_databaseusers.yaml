@@ -306,6 +306,10 @@ spec:
                       maxLength: 63
                       minLength: 1
                       type: string
+                    kept:
+                      description: Set while the Database is missing. The user then
+                        keeps what it has there, and is given nothing.
+                      type: boolean
                     name:
                       description: The database's name on the server.
                       type: string
