@@ -40,9 +40,11 @@ linters:
             - {pkg: github.com/holdfast-db/holdfast/activities, desc: a client runs no step itself}
             - {pkg: go.temporal.io, desc: a client needs only Kubernetes}
         engine-neutral:
-          files: ["!**/internal/engines/*.go", "!**/internal/postgres/**", "!**/e2e/**", "!$test"]
+          files: ["!**/internal/engines/*.go", "!**/internal/postgres/**", "!**/internal/mongodb/**", "!**/e2e/**", "!$test"]
           deny:
             - {pkg: github.com/holdfast-db/holdfast/internal/postgres, desc: internal/engines is the one place that picks an engine}
+            - {pkg: github.com/holdfast-db/holdfast/internal/mongodb, desc: internal/engines is the one place that picks an engine}
+            - {pkg: go.mongodb.org, desc: only the engine knows its driver}
             - {pkg: github.com/holdfast-db/holdfast/internal/patroni, desc: only the engine knows its tools}
             - {pkg: github.com/holdfast-db/holdfast/internal/pgbouncer, desc: only the engine knows its tools}
             - {pkg: github.com/holdfast-db/holdfast/internal/pgbackrest, desc: only the engine knows its tools}

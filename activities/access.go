@@ -9,7 +9,6 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/holdfast-db/holdfast/internal/access"
-	"github.com/holdfast-db/holdfast/internal/engine"
 )
 
 // KeepAccess does whatever a Database or a DatabaseUser has due.
@@ -29,11 +28,12 @@ func (s *step) awaitAccess(ctx context.Context) error {
 
 func (s *step) lockOut(ctx context.Context) error {
 	login, loginErr := s.secrets.Read(ctx, s.Cluster.AppSecret())
-	trust, err := s.secrets.ClientTLS(ctx)
+	server, err := s.secrets.Server(ctx)
 	if err := cmp.Or(loginErr, err); err != nil {
 		return err
 	}
-	admin, err := s.engine.Administer(ctx, engine.Server{Login: login, TLS: trust, Evict: s.db.Evict})
+	server.Login, server.Evict = login, s.db.Evict
+	admin, err := s.engine.Administer(ctx, server)
 	if err != nil {
 		return err
 	}

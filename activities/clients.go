@@ -28,6 +28,11 @@ func (s *step) shutClientsOut(ctx context.Context) error {
 }
 
 func (s *step) letClientsIn(ctx context.Context) error {
+	if s.live.Primary() != "" {
+		if err := s.db.Admit(ctx); err != nil {
+			return err
+		}
+	}
 	if s.target == nil {
 		return s.setClosed(ctx, false)
 	}

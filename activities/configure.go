@@ -19,7 +19,7 @@ import (
 // configure makes all that the members share, so that no pod ever waits for a mount.
 func (s *step) configure(ctx context.Context) error {
 	var group errgroup.Group
-	group.Go(func() error { return s.secrets.Put(ctx, s.engine.Logins(s.target.Blueprint)) })
+	group.Go(func() error { return s.putSecrets(ctx, secrets.Renewal{Swap: len(s.live.Pods) == 0}) })
 	group.Go(func() error { return secrets.RefreshKeys(ctx, s.Kube, s.engine, s.target.Blueprint, s.live.Pods) })
 	shared := s.target.Shared
 	if s.Closed {
@@ -37,14 +37,24 @@ func (s *step) put(ctx context.Context, objects engine.Objects) error {
 		} else {
 			err = s.Kube.Put(ctx, object, nil)
 		}
-		if err != nil {
+		if err != nil && !engine.Unavailable(object, err) {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *step) putUsers(ctx context.Context) error { return s.db.PutUsers(ctx, s.target.Spec) }
+// putUsers shuts clients out first, if they are to stay out: not every engine's come through the Services.
+func (s *step) putUsers(ctx context.Context) error {
+	gate := s.db.Admit
+	if s.Closed {
+		gate = s.db.Disconnect
+	}
+	if err := gate(ctx); err != nil {
+		return err
+	}
+	return s.db.PutUsers(ctx, s.target.Spec)
+}
 
 // prune removes the objects that the target does not have. It leaves bound volumes, which may hold backups, and a drill's.
 func (s *step) prune(ctx context.Context) error {

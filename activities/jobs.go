@@ -154,7 +154,8 @@ func (s *step) prepareRepositories(ctx context.Context) error {
 			return err
 		}
 	}
-	_, err := s.runJob(ctx, job{
+	var err error
+	prepare := job{
 		blueprint: s.target.Blueprint, component: names.ComponentJob, work: prepareWork, id: runID(ctx) + s.target.Epoch,
 		pod: func(live *inventory.Inventory) (corev1.PodSpec, error) {
 			primary, err := primaryOf(live)
@@ -163,7 +164,10 @@ func (s *step) prepareRepositories(ctx context.Context) error {
 			}
 			return s.engine.PrepareJob(s.target.Blueprint, primary)
 		},
-	})
+	}
+	if s.engine.ReplaysLog() {
+		_, err = s.runJob(ctx, prepare)
+	}
 	for _, repository := range s.target.Spec.Backups.Repositories {
 		if repository.Volume != nil && err == nil {
 			claim := &corev1.PersistentVolumeClaim{ObjectMeta: s.Cluster.Meta(s.Cluster.RepositoryClaim(repository.Name))}

@@ -56,14 +56,45 @@ func (s *step) stepAside(ctx context.Context, pod *corev1.Pod) error {
 
 func (s *step) switchPrimary(ctx context.Context) error { return s.db.Switchover(ctx, s.Names) }
 
-func (s *step) awaitMembers(ctx context.Context) error { return s.healthy(ctx, s.Names) }
+func (s *step) awaitMembers(ctx context.Context) error {
+	return s.joined(ctx, s.Names)
+}
 
-// healthy looks at all the pods first, since one that cannot run is the likeliest cause of another's wait.
-func (s *step) healthy(ctx context.Context, members []string) error {
+// joined is healthy for members that may be new.
+func (s *step) joined(ctx context.Context, members []string) error {
+	if err := s.podsRun(ctx, members); err != nil {
+		return err
+	}
+	instances := slices.DeleteFunc(slices.Clone(members), func(name string) bool { return !slices.Contains(s.target.InstanceNames, name) })
+	if err := s.db.Join(ctx, s.target.Blueprint, instances); err != nil {
+		return err
+	}
+	return s.healthy(ctx, members)
+}
+
+// raiseData cannot be undone, so it needs every instance.
+func (s *step) raiseData(ctx context.Context) error {
+	if s.Irreversible {
+		if err := s.healthy(ctx, s.target.InstanceNames); err != nil {
+			return err
+		}
+	}
+	return s.db.RaiseData(ctx, s.Version)
+}
+
+func (s *step) podsRun(ctx context.Context, members []string) error {
 	for _, name := range members {
 		if _, err := s.Kube.Running(ctx, s.Cluster.Key(name)); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// healthy looks at all the pods first, since one that cannot run is the likeliest cause of another's wait.
+func (s *step) healthy(ctx context.Context, members []string) error {
+	if err := s.podsRun(ctx, members); err != nil {
+		return err
 	}
 	for _, name := range members {
 		if name != s.Cluster.RepositoryHost() {
@@ -76,6 +107,9 @@ func (s *step) healthy(ctx context.Context, members []string) error {
 }
 
 func (s *step) awaitPrimary(ctx context.Context) error {
+	if err := s.db.Found(ctx, s.target.Blueprint, s.Names); err != nil {
+		return err
+	}
 	primary, err := s.db.LastPrimary(ctx)
 	if err != nil {
 		return err
@@ -88,7 +122,7 @@ func (s *step) awaitPrimary(ctx context.Context) error {
 
 // verify is what Ready means.
 func (s *step) verify(ctx context.Context) error {
-	if err := s.healthy(ctx, engine.Names(s.target.Members())); err != nil {
+	if err := s.joined(ctx, engine.Names(s.target.Members())); err != nil {
 		return err
 	}
 	return s.db.Login(ctx)
@@ -111,6 +145,9 @@ func (s *step) lowerLimits(ctx context.Context) error {
 // removeInstance deletes a standby's volume only while another instance is the primary.
 func (s *step) removeInstance(ctx context.Context) error {
 	if err := s.db.Switchover(ctx, s.target.InstanceNames); err != nil {
+		return err
+	}
+	if err := s.db.Leave(ctx, s.Names[0]); err != nil {
 		return err
 	}
 	member := s.Cluster.With(names.LabelMember, s.Names[0])

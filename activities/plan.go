@@ -53,6 +53,10 @@ func (s *step) plan(ctx context.Context) ([]plan.Step, error) {
 		return plan.Switchover(check.Goal(applied), candidates), err
 	case op.Type == v1alpha1.OperationRestore || op.Type == v1alpha1.OperationRollback:
 		return s.planEpoch(ctx, action)
+	case op.Type == v1alpha1.OperationRenewTLS:
+		return plan.RenewTLS(), nil
+	case op.Type == v1alpha1.OperationRotateCA:
+		return plan.RotateCA(action.Revoke), nil
 	case op.Type == v1alpha1.OperationDiscard:
 		return s.planDiscard(ctx)
 	case s.live.RunID == runID(ctx) && s.live.Target != nil: // An earlier attempt got this far.

@@ -129,6 +129,9 @@ func (a *Activities) TakeBackup(ctx context.Context, in BackupInput) (BackupResu
 }
 
 func (e errand) take(ctx context.Context) (result BackupResult, err error) {
+	if e.backup.Spec.Type.Usual() == v1alpha1.Incremental && !e.applied.ReplaysLog {
+		return result, fault.Final("%s has only full backups", e.applied.Spec.Engine)
+	}
 	task := e.task(backups.Take)
 	task.ID, task.Type, task.Host = string(e.backup.UID), e.backup.Spec.Type.Usual(), e.applied.PrimaryHost()
 	task.Retention, _ = v1alpha1.ParseRetention(e.place.Repository.Retention) // It was checked before it was applied.

@@ -48,6 +48,8 @@ type step struct {
 	lockedOut bool
 	// handingOver says that it has begun a switchover that was not planned, which it then sees through.
 	handingOver bool
+	// nudged is when pods were last hurried.
+	nudged time.Time
 }
 
 // holds returns fault.ErrSuperseded unless this run has the turn, and nothing else is to have it.

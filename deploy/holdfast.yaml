@@ -364,6 +364,7 @@ spec:
                 properties:
                   incrementalSchedule:
                     description: When to take an incremental backup to each repository.
+                      Only PostgreSQL has those.
                     maxLength: 500
                     type: string
                   repositories:
@@ -373,8 +374,8 @@ spec:
                       description: Repository is one place that holds backups.
                       properties:
                         encryption:
-                          description: Encrypt its files with AES-256. This cannot
-                            change once the repository is in use.
+                          description: Encrypt its files. This cannot change once
+                            the repository is in use.
                           properties:
                             secretName:
                               description: 'A Secret with the key passphrase. Keep
@@ -463,8 +464,9 @@ spec:
                       and check it.
                     properties:
                       query:
-                        description: A query on the restored application database.
-                          It must return a row whose first value is not false or null.
+                        description: 'For PostgreSQL: a query on the restored application
+                          database. It must return a row whose first value is not
+                          false or null.'
                         maxLength: 16384
                         type: string
                       schedule:
@@ -507,19 +509,25 @@ spec:
                       rule: self.lowerAscii() in ['wait', 'cancel']
                 type: object
               engine:
-                description: 'The database system: postgres.'
+                description: 'The database system: postgres or mongodb. It cannot
+                  change.'
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: must be postgres
-                  rule: self.lowerAscii() in ['postgres', 'postgresql']
+                - message: must be postgres or mongodb
+                  rule: self.lowerAscii() in ['postgres', 'postgresql', 'mongodb',
+                    'mongo']
+              exportServices:
+                description: Makes a ServiceExport (multicluster.x-k8s.io) for each
+                  Service that clients use.
+                type: boolean
               image:
                 description: 'The container image. Default: the installation''s image
                   for this version when the cluster was provisioned.'
                 type: string
               instances:
                 description: 'How many instances run: one primary, and the rest as
-                  standbys.'
+                  standbys. MongoDB takes 1, or 3 to 7.'
                 format: int32
                 maximum: 9
                 minimum: 1
@@ -671,8 +679,9 @@ spec:
                   description: 'Scalar is text that YAML may also spell as a number
                     or a boolean, as in `version: 17` or `jit: off`.'
                   x-kubernetes-preserve-unknown-fields: true
-                description: Server parameters. A change is reloaded where that is
-                  enough, and otherwise restarts the instances one at a time.
+                description: Server parameters; for MongoDB, those of setParameter.
+                  A change is reloaded where PostgreSQL can do that, and otherwise
+                  restarts the instances one at a time.
                 maxProperties: 500
                 type: object
               podTemplate:
@@ -683,7 +692,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               pooler:
-                description: Runs a connection pooler behind Service NAME-pooler.
+                description: Runs PgBouncer behind Service NAME-pooler.
                 properties:
                   image:
                     description: 'An image with pgbouncer 1.24 or later on its PATH.
@@ -984,8 +993,8 @@ spec:
                     type: object
                   time:
                     description: 'Restore what was committed by this time, such as
-                      2026-12-30T09:15:00Z. It needs a zone. Default: everything committed
-                      so far.'
+                      2026-12-30T09:15:00Z. It needs a zone, and PostgreSQL. Default:
+                      everything committed so far, or MongoDB''s newest backup.'
                     type: string
                 required:
                 - cluster
@@ -1013,8 +1022,31 @@ spec:
                 required:
                 - size
                 type: object
+              tls:
+                description: 'The certificate that clients see. Default: one from
+                  the cluster''s own authority.'
+                properties:
+                  gracePeriodSeconds:
+                    description: 'How long an authority is still trusted after another
+                      has taken its place. Default: 604800, a week.'
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  hosts:
+                    description: More DNS names or addresses for the cluster's own
+                      certificate, such as a load balancer's.
+                    items:
+                      type: string
+                    maxItems: 100
+                    type: array
+                  secretName:
+                    description: A Secret of yours with tls.crt, tls.key and ca.crt,
+                      as cert-manager writes it. It is followed when it changes.
+                    type: string
+                type: object
               version:
-                description: The major version, such as "17". It cannot change.
+                description: The major version, such as "17" or "8.0". MongoDB's can
+                  be raised, one release at a time.
                 x-kubernetes-preserve-unknown-fields: true
             required:
             - engine
@@ -2046,6 +2078,9 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [multicluster.x-k8s.io]
+    resources: [serviceexports]
+    verbs: [get, list, create, patch, delete]
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: [get, list, watch, create, patch, delete]
@@ -2161,6 +2196,7 @@ spec:
           env:
             - {name: HOLDFAST_WORKER_IMAGE, value: "localhost/holdfast:dev"}
             - {name: HOLDFAST_POSTGRES_IMAGE, value: "localhost/holdfast-postgres"}
+            - {name: HOLDFAST_MONGODB_IMAGE, value: "localhost/holdfast-mongodb"}
             - {name: HOLDFAST_POOLER_IMAGE, value: "localhost/holdfast-pgbouncer:1"}
             - {name: HOLDFAST_HOME_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
             - {name: HOLDFAST_LOG_LEVEL, value: info}

@@ -89,16 +89,14 @@ func TestDeleteDuringTheFirstBackupNeverTakesAnythingFromIt(t *testing.T) {
 				release()
 				s.succeeds(backup)
 				s.succeeds(teardown)
-				assert.Zero(t, must(rows.Lost(s.ctx, s.clone("copy").dial()))(s))
+				assert.Zero(t, must(rows.Lost(s.ctx, s.clone("copy").table()))(s))
 			})
 		}
 	}
 }
 
-func TestAnObjectThatVanishesJustBeforeItsDeleteIsASuccess(t *testing.T) {
-	s := parallelScene(t, 2)
-	s.withVolume()
-	s.spec.Postgres.SuperuserLogin = true
+// vanishing deletes each object just before the worker does, and notes its kind and its name.
+func (s *scene) vanishing() *sync.Map {
 	var vanished sync.Map
 	s.intercept(func(request *admissionv1.AdmissionRequest, _ *admissionv1.AdmissionResponse) {
 		if request.Operation == admissionv1.Delete && request.UserInfo.Username == workerAccount {
@@ -107,10 +105,19 @@ func TestAnObjectThatVanishesJustBeforeItsDeleteIsASuccess(t *testing.T) {
 			object.SetNamespace(request.Namespace)
 			object.SetName(request.Name)
 			err := s.kube.Delete(s.ctx, object, client.GracePeriodSeconds(0), client.PropagationPolicy("Background"))
-			assert.NoError(t, client.IgnoreNotFound(err))
+			assert.NoError(s, client.IgnoreNotFound(err))
 			vanished.Store(request.Kind.Kind, true)
+			vanished.Store(request.Name, true)
 		}
 	})
+	return &vanished
+}
+
+func TestAnObjectThatVanishesJustBeforeItsDeleteIsASuccess(t *testing.T) {
+	s := parallelScene(t, 2)
+	s.withVolume()
+	s.spec.Postgres.SuperuserLogin = true
+	vanished := s.vanishing()
 	s.succeeds(s.apply())
 	s.backupsSucceed()
 	s.spec.Instances, s.spec.Postgres.SuperuserLogin = 1, false

@@ -122,7 +122,9 @@ func (s *scene) leftovers() []string {
 	var found []string
 	for _, list := range append(engine.ObjectKinds(), &appsv1.StatefulSetList{}, &batchv1.JobList{}, &corev1.PodList{},
 		&corev1.PersistentVolumeClaimList{}, &corev1.SecretList{}, &v1alpha1.BackupList{}) {
-		require.NoError(s, s.kube.List(s.ctx, list, k8s.Labelled(s.Namespace, s.Labels())))
+		if err := s.kube.List(s.ctx, list, k8s.Labelled(s.Namespace, s.Labels())); !k8s.UnknownKind(err) {
+			require.NoError(s, err)
+		}
 		require.NoError(s, meta.EachListItem(list, func(item runtime.Object) error {
 			found = append(found, k8s.Describe(item.(client.Object)))
 			return nil

@@ -46,7 +46,7 @@ func TestNoAcknowledgedRowIsLostWhenNodesOrTheAPIServerFail(t *testing.T) {
 		config := must(pgx.ParseConfig(uri))(s)
 		config.Host = primary.Status.PodIP
 		straight := func(ctx context.Context) (*pgx.Conn, error) { return pgx.ConnectConfig(ctx, config) }
-		loyal := must(rig.Write(s.ctx, straight))(s)
+		loyal := must(rig.Write(s.ctx, rig.Dial(straight).Table()))(s)
 		defer loyal.Stop()
 
 		mend := s.fault([]string{"isolate", primary.Spec.NodeName}, []string{"mend", primary.Spec.NodeName})
@@ -55,7 +55,7 @@ func TestNoAcknowledgedRowIsLostWhenNodesOrTheAPIServerFail(t *testing.T) {
 		require.NoError(s, writer.More(s.ctx, 5))
 		mend()
 		s.whole()
-		assert.Zero(s, must(loyal.Stop().Lost(s.ctx, s.dialWith(uri)))(s), "the cut-off primary acknowledged rows that were lost")
+		assert.Zero(s, must(loyal.Stop().Lost(s.ctx, s.dialWith(uri).Table()))(s), "the cut-off primary acknowledged rows that were lost")
 		assert.Equal(s, primary.UID, s.pods()[names.Member(primary)], "it rejoins in the same pod")
 	})
 
@@ -106,7 +106,7 @@ func (s *scene) underLoad(name string, fault func(s *scene, primary *corev1.Pod,
 		fault(s, primary, writer)
 		s.whole()
 		rows := writer.Stop()
-		assert.Zero(t, must(rows.Lost(s.ctx, s.dial()))(s), "acknowledged rows were lost")
+		assert.Zero(t, must(rows.Lost(s.ctx, s.table()))(s), "acknowledged rows were lost")
 		t.Logf("%d rows, and the longest write gap was %s", len(rows.Acknowledged), rows.Gap.Round(time.Millisecond))
 	})
 	if !passed {

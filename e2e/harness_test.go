@@ -190,7 +190,7 @@ func (s *scene) query(sql string) (answer string) {
 }
 
 func (s *scene) write() *rig.Writer {
-	writer := must(rig.Write(s.ctx, s.dial()))(s)
+	writer := must(rig.Write(s.ctx, s.table()))(s)
 	s.Cleanup(func() { writer.Stop() })
 	return writer
 }
@@ -199,7 +199,7 @@ func (s *scene) write() *rig.Writer {
 func (s *scene) keeps(writer *rig.Writer) {
 	s.Helper()
 	require.NoError(s, writer.More(s.ctx, 5))
-	require.Zero(s, must(writer.Stop().Lost(s.ctx, s.dial()))(s), "acknowledged rows were lost")
+	require.Zero(s, must(writer.Stop().Lost(s.ctx, s.table()))(s), "acknowledged rows were lost")
 }
 
 // cli runs the holdfast program in the test's namespace, and returns all that it printed.

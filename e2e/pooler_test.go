@@ -17,6 +17,7 @@ import (
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/pgbouncer"
 	"github.com/holdfast-db/holdfast/internal/secrets"
+	"github.com/holdfast-db/holdfast/internal/supervisor"
 )
 
 // unnoticed runs planned operations under pgbench.
@@ -80,12 +81,13 @@ func TestThePoolerHidesPlannedRestartsAndIsNeverLeftPaused(t *testing.T) {
 	assert.Regexp(t, `\d+\.\d+\.\d+\.\d+`, name, "the new parameter was not reloaded")
 
 	// This is all that a worker leaves that dies in a switchover.
-	trust := must(secrets.Store{Kube: s.kube, Cluster: s.Cluster}.ClientTLS(s.ctx))(s)
+	trust := must(secrets.Store{Kube: s.kube, Cluster: s.Cluster}.Server(s.ctx))(s).TLS
 	for _, name := range poolers {
-		api := pgbouncer.API{Pod: s.live().Pod(name), TLS: &tls.Config{RootCAs: trust.RootCAs, ServerName: trust.ServerName}}
-		require.ErrorContains(t, api.Hold(s.ctx), "403")
+		api := supervisor.API{Pod: s.live().Pod(name), TLS: &tls.Config{RootCAs: trust.RootCAs, ServerName: trust.ServerName}}
+		_, err := api.Call(s.ctx, pgbouncer.Hold)
+		require.ErrorContains(t, err, "403")
 		api.TLS = trust
-		require.NoError(t, api.Hold(s.ctx))
+		must(api.Call(s.ctx, pgbouncer.Hold))(s)
 	}
 	held := time.Now()
 	waiting, cancel := context.WithTimeout(s.ctx, time.Minute)

@@ -197,5 +197,5 @@ func TestALogicalConsumerMissesNothingThroughASwitchoverAndAFailover(t *testing.
 	rows := writer.Stop()
 	const content = `SELECT count(*) || ' ' || sum(n) FROM written`
 	s.eventually("the consumer has every row", func(t assert.TestingT) { assert.Equal(t, s.query(content), consumer.query(content)) })
-	assert.Zero(t, must(rows.Lost(s.ctx, consumer.dial()))(s))
+	assert.Zero(t, must(rows.Lost(s.ctx, consumer.table()))(s))
 }

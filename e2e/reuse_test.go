@@ -48,7 +48,7 @@ func TestRetainedDataComesBackWholeAlthoughAStandbyLagged(t *testing.T) {
 	s.succeeds(s.apply())
 	assert.Equal(t, primary, s.live().Primary())
 	assert.Nil(t, s.live().LastPrimary(), "a mark would go stale at the next failover")
-	assert.Zero(t, must(rows.Lost(s.ctx, s.dialWith(uri)))(s))
+	assert.Zero(t, must(rows.Lost(s.ctx, s.dialWith(uri).Table()))(s))
 }
 
 func TestANameWhoseVolumesWereLostDoesNotStartEmptyUnasked(t *testing.T) {

@@ -15,12 +15,15 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1alpha1"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 )
@@ -54,7 +57,7 @@ func New(config *rest.Config) (*Client, error) {
 var Scheme = func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(v1alpha1.AddToScheme, corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme,
-		networkingv1.AddToScheme, policyv1.AddToScheme, rbacv1.AddToScheme, storagev1.AddToScheme, authenticationv1.AddToScheme)
+		networkingv1.AddToScheme, policyv1.AddToScheme, rbacv1.AddToScheme, storagev1.AddToScheme, authenticationv1.AddToScheme, mcs.Install)
 	if err := builder.AddToScheme(scheme); err != nil {
 		panic(err)
 	}
@@ -80,6 +83,9 @@ func (c *Client) Find(ctx context.Context, key client.ObjectKey, into client.Obj
 	err := c.Get(ctx, key, into)
 	return err == nil, client.IgnoreNotFound(err)
 }
+
+// UnknownKind reports whether the error of a list or an apply says that the kind's definition is not installed, or no longer.
+func UnknownKind(err error) bool { return meta.IsNoMatchError(err) || apierrors.IsNotFound(err) }
 
 // Labelled selects a namespace's objects by their labels.
 func Labelled(namespace string, set labels.Set) *client.ListOptions {

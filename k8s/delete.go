@@ -52,7 +52,7 @@ func (c *Client) sweep(ctx context.Context, sweep Sweep) error {
 	grace := new(client.DeleteOptions).ApplyOptions(sweep.Options).GracePeriodSeconds
 	for _, kind := range sweep.Kinds {
 		list := kind.DeepCopyObject().(client.ObjectList)
-		if err := c.List(ctx, list, sweep.Selector); err != nil {
+		if err := c.List(ctx, list, sweep.Selector); err != nil && !UnknownKind(err) {
 			return err
 		}
 		var deletes errgroup.Group

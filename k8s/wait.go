@@ -22,7 +22,11 @@ type Pending struct {
 	Progress int64
 	// Broken says that waiting is unlikely to help.
 	Broken bool
+	// Cause, if set, is for errors.Is.
+	Cause error
 }
+
+func (p *Pending) Unwrap() error { return p.Cause }
 
 func (p *Pending) Error() string { return p.Reason }
 

@@ -107,7 +107,7 @@ func (c *Client) Rotate(ctx context.Context, namespace, name string, revoke bool
 		return nil
 	})
 	if apierrors.IsNotFound(err) {
-		err = fault.Final("there is no DatabaseUser %s in namespace %s", name, namespace)
+		err = fault.Final("there is no DatabaseUser %s in namespace %s; for a cluster, give --tls or --ca", name, namespace)
 	}
 	return user, err
 }

@@ -23,6 +23,11 @@ func (c *Client) Restart(ctx context.Context, namespace, name string) (v1alpha1.
 	return c.Act(ctx, namespace, name, v1alpha1.OperationRestart, "")
 }
 
+// RotateCA asks for the cluster's own authority to be replaced. With revoke, the old one has no grace period.
+func (c *Client) RotateCA(ctx context.Context, namespace, name string, revoke bool) (v1alpha1.Request, error) {
+	return c.act(ctx, namespace, name, v1alpha1.Action{Type: v1alpha1.OperationRotateCA, Revoke: revoke})
+}
+
 // Act asks for any operation that is no change of spec. Fence, Unfence, Failover and Rebuild need an instance, and
 // interrupt whatever runs. Failover can lose acknowledged writes, and Rebuild destroys what is on the instance's volume.
 func (c *Client) Act(ctx context.Context, namespace, name string, kind v1alpha1.OperationType, instance string) (v1alpha1.Request, error) {

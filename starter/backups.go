@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/engines"
 	"github.com/holdfast-db/holdfast/internal/fault"
 	"github.com/holdfast-db/holdfast/internal/inventory"
 	"github.com/holdfast-db/holdfast/internal/names"
@@ -33,6 +34,9 @@ func (c *Client) BackupOfType(ctx context.Context, namespace, name, repository s
 	}
 	if cluster.DeletionTimestamp != nil {
 		return v1alpha1.Request{}, fault.Final("cluster %s is being deleted", name)
+	}
+	if kind.Usual() == v1alpha1.Incremental && !engines.ReplaysLog(&cluster.Spec) {
+		return v1alpha1.Request{}, fault.Final("%s has only full backups", cluster.Spec.Engine)
 	}
 	id, repository := names.Of(cluster), cluster.Spec.Backups.Repositories[i].Name
 	backup := &v1alpha1.Backup{

@@ -27,7 +27,7 @@ func Teardown(ctx workflow.Context, in Input) error {
 		if op.Deletion.Policy != v1alpha1.Purge || op.Deletion.FinalBackup {
 			steps = append(steps, shutClientsOut)
 			if !op.Deletion.AbandonBackups {
-				steps = append(steps, plan.Step{Kind: plan.ArchiveLog, Summary: "Archive the last WAL"})
+				steps = append(steps, plan.Step{Kind: plan.ArchiveLog, Summary: "Archive the last of the log"})
 			}
 		}
 		if op.Deletion.Policy == v1alpha1.Purge {

@@ -25,6 +25,8 @@ func Register(registry worker.WorkflowRegistry) {
 	registry.RegisterWorkflow(Unfence)
 	registry.RegisterWorkflow(Failover)
 	registry.RegisterWorkflow(Rebuild)
+	registry.RegisterWorkflow(RenewTLS)
+	registry.RegisterWorkflow(RotateCA)
 	registry.RegisterWorkflow(Teardown)
 	registry.RegisterWorkflow(Restore)
 	registry.RegisterWorkflow(Rollback)

@@ -14,6 +14,8 @@ type Action struct {
 	Type   OperationType `json:"type"`
 	// To is the instance that it is about. For a switchover, empty means any that has caught up.
 	To string `json:"to,omitempty"`
+	// Revoke gives an authority that is replaced no grace period.
+	Revoke bool `json:"revoke,omitempty"`
 	// Point is what a restore goes back to.
 	Point       RestorePoint `json:"point,omitzero"`
 	RequestedBy string       `json:"requestedBy,omitempty"`
@@ -32,6 +34,7 @@ func (t OperationType) Urgent() bool {
 func (t OperationType) IsAction() bool {
 	return t.Urgent() || slices.Contains([]OperationType{
 		OperationSwitchover, OperationRestart, OperationUpdate, OperationRepair, OperationRestore, OperationRollback, OperationDiscard,
+		OperationRenewTLS, OperationRotateCA,
 	}, t)
 }
 

@@ -50,18 +50,23 @@ type DatabaseClusterList struct {
 // Engine names a database system.
 type Engine string
 
-// EnginePostgres is PostgreSQL under Patroni.
-const EnginePostgres Engine = "postgres"
+// The engines.
+const (
+	// EnginePostgres is PostgreSQL under Patroni.
+	EnginePostgres Engine = "postgres"
+	// EngineMongoDB is a MongoDB replica set.
+	EngineMongoDB Engine = "mongodb"
+)
 
 // ClusterSpec is the cluster that its owner wants.
 type ClusterSpec struct {
-	// The database system: postgres.
+	// The database system: postgres or mongodb. It cannot change.
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="self.lowerAscii() in ['postgres', 'postgresql']",message="must be postgres"
+	// +kubebuilder:validation:XValidation:rule="self.lowerAscii() in ['postgres', 'postgresql', 'mongodb', 'mongo']",message="must be postgres or mongodb"
 	Engine Engine `json:"engine"`
-	// The major version, such as "17". It cannot change.
+	// The major version, such as "17" or "8.0". MongoDB's can be raised, one release at a time.
 	Version Scalar `json:"version"`
-	// How many instances run: one primary, and the rest as standbys.
+	// How many instances run: one primary, and the rest as standbys. MongoDB takes 1, or 3 to 7.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=9
 	Instances int32 `json:"instances"`
@@ -73,7 +78,7 @@ type ClusterSpec struct {
 	// The database container's requests and limits. Memory settings are derived from the memory limit.
 	// +optional
 	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
-	// Server parameters. A change is reloaded where that is enough, and otherwise restarts the instances one at a time.
+	// Server parameters; for MongoDB, those of setParameter. A change is reloaded where PostgreSQL can do that, and otherwise restarts the instances one at a time.
 	// +kubebuilder:validation:MaxProperties=500
 	// +optional
 	Parameters map[string]Scalar `json:"parameters,omitempty"`
@@ -86,7 +91,7 @@ type ClusterSpec struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	PodTemplate *runtime.RawExtension `json:"podTemplate,omitempty"`
-	// Runs a connection pooler behind Service NAME-pooler.
+	// Runs PgBouncer behind Service NAME-pooler.
 	// +optional
 	Pooler *Pooler `json:"pooler,omitempty"`
 	// Where backups and the write-ahead log are kept. Without a repository there are no backups.
@@ -95,6 +100,12 @@ type ClusterSpec struct {
 	// Start from another cluster's backups. It is read only while the cluster has no data of its own.
 	// +optional
 	Source *Source `json:"source,omitempty"`
+	// The certificate that clients see. Default: one from the cluster's own authority.
+	// +optional
+	TLS TLS `json:"tls,omitzero"`
+	// Makes a ServiceExport (multicluster.x-k8s.io) for each Service that clients use.
+	// +optional
+	ExportServices bool `json:"exportServices,omitempty"`
 	// Makes a NetworkPolicy for the cluster's pods. Without it, any pod can connect to them.
 	// +optional
 	NetworkPolicy *NetworkPolicy `json:"networkPolicy,omitempty"`

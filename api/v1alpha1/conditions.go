@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -47,11 +48,12 @@ const ReasonNoPrimary = "NoPrimary"
 const (
 	ReasonSingleInstance = "SingleInstance"
 	ReasonNoRepository   = "NoRepository"
+	ReasonNoLog          = "NoLog"
 )
 
 // Applies reports whether a condition is about something that the spec asks for.
 func Applies(condition metav1.Condition) bool {
-	return condition.Reason != ReasonSingleInstance && condition.Reason != ReasonNoRepository
+	return !slices.Contains([]string{ReasonSingleInstance, ReasonNoRepository, ReasonNoLog}, condition.Reason)
 }
 
 // Verdict is a condition without its type. One without a reason says nothing.

@@ -9,8 +9,9 @@ import (
 // Defaults are never written to the resource.
 func (s *ClusterSpec) WithDefaults() *ClusterSpec {
 	s = s.DeepCopy()
-	if s.Engine = Engine(strings.ToLower(string(s.Engine))); s.Engine == "postgresql" {
-		s.Engine = EnginePostgres
+	s.Engine = Engine(strings.ToLower(string(s.Engine)))
+	if fill, known := engineDefaults[s.Engine]; known {
+		fill(s)
 	}
 	s.ProgressDeadlineSeconds = cmp.Or(s.ProgressDeadlineSeconds, 600)
 
@@ -28,10 +29,23 @@ func (s *ClusterSpec) WithDefaults() *ClusterSpec {
 	if s.Source != nil {
 		s.Source.S3.fillDefaults()
 	}
-	if s.Engine == EnginePostgres {
-		s.Postgres.fillDefaults()
-	}
 	return s
+}
+
+// engineDefaults are by each way to spell an engine.
+var engineDefaults = map[Engine]func(*ClusterSpec){
+	EnginePostgres: fillPostgres, "postgresql": fillPostgres, EngineMongoDB: fillMongoDB, "mongo": fillMongoDB,
+}
+
+func fillPostgres(s *ClusterSpec) {
+	s.Engine = EnginePostgres
+	s.Postgres.fillDefaults()
+}
+
+func fillMongoDB(s *ClusterSpec) {
+	if s.Engine = EngineMongoDB; !strings.Contains(string(s.Version), ".") { // YAML reads an unquoted 8.0 as 8.
+		s.Version += ".0"
+	}
 }
 
 func (s *S3) fillDefaults() {

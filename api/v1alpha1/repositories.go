@@ -16,7 +16,7 @@ type Backups struct {
 	// +kubebuilder:validation:MaxLength=500
 	// +optional
 	Schedule string `json:"schedule,omitempty"`
-	// When to take an incremental backup to each repository.
+	// When to take an incremental backup to each repository. Only PostgreSQL has those.
 	// +kubebuilder:validation:MaxLength=500
 	// +optional
 	IncrementalSchedule string `json:"incrementalSchedule,omitempty"`
@@ -43,7 +43,7 @@ type Drills struct {
 	// +kubebuilder:validation:MaxLength=500
 	// +optional
 	Schedule string `json:"schedule,omitempty"`
-	// A query on the restored application database. It must return a row whose first value is not false or null.
+	// For PostgreSQL: a query on the restored application database. It must return a row whose first value is not false or null.
 	// +kubebuilder:validation:MaxLength=16384
 	// +optional
 	Query string `json:"query,omitempty"`
@@ -68,7 +68,7 @@ type Repository struct {
 	// Keep backups in an S3 bucket, under holdfast/NAMESPACE/NAME/EPOCH.
 	// +optional
 	S3 *S3 `json:"s3,omitempty"`
-	// Encrypt its files with AES-256. This cannot change once the repository is in use.
+	// Encrypt its files. This cannot change once the repository is in use.
 	// +optional
 	Encryption *Encryption `json:"encryption,omitempty"`
 	// This repository's own retention. Default: spec.backups.retention.

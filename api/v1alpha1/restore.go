@@ -31,7 +31,7 @@ type Source struct {
 
 // RestorePoint is a moment in a cluster's past. Its zero value is everything committed so far.
 type RestorePoint struct {
-	// Restore what was committed by this time, such as 2026-12-30T09:15:00Z. It needs a zone. Default: everything committed so far.
+	// Restore what was committed by this time, such as 2026-12-30T09:15:00Z. It needs a zone, and PostgreSQL. Default: everything committed so far, or MongoDB's newest backup.
 	// +optional
 	Time string `json:"time,omitempty"`
 	// Restore the state at the end of this Backup, or of the backup with this label.
@@ -111,13 +111,15 @@ func (s *Source) validate(path *field.Path) field.ErrorList {
 	return errs
 }
 
-// Text names the point for people.
-func (s *Source) Text() string {
+// Text names the point for people. An engine without a log to replay has only its backups.
+func (s *Source) Text(replaysLog bool) string {
 	switch {
 	case s.Backup != "":
 		return "backup " + s.Backup
 	case s.Time != "":
 		return s.Cluster + " as of " + s.Time
+	case !replaysLog:
+		return "the newest backup of " + s.Cluster
 	}
 	return "all that " + s.Cluster + " has committed"
 }

@@ -71,6 +71,8 @@ const (
 	OperationRestore    OperationType = "Restore"
 	OperationRollback   OperationType = "Rollback"
 	OperationDiscard    OperationType = "Discard"
+	OperationRenewTLS   OperationType = "RenewTLS"
+	OperationRotateCA   OperationType = "RotateCA"
 	OperationDrill      OperationType = "Drill"
 	OperationExpire     OperationType = "Expire"
 	OperationTeardown   OperationType = "Teardown"
@@ -81,7 +83,7 @@ const (
 var OperationTypes = []OperationType{
 	OperationProvision, OperationUpgrade, OperationSwitchover, OperationRestart, OperationUpdate, OperationRepair,
 	OperationFence, OperationUnfence, OperationFailover, OperationRebuild, OperationRestore, OperationRollback, OperationDiscard,
-	OperationTeardown, OperationBackup, OperationDrill, OperationExpire,
+	OperationRenewTLS, OperationRotateCA, OperationTeardown, OperationBackup, OperationDrill, OperationExpire,
 }
 
 // Run identifies one execution of an operation.

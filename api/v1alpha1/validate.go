@@ -43,6 +43,7 @@ func (c *DatabaseCluster) Validate() field.ErrorList {
 	deletion := DeleteOptions{Policy: spec.Deletion.Policy, RunningBackups: spec.Deletion.RunningBackups}
 	return slices.Concat(errs,
 		validateRuntime(path, spec.Instances, spec.Image, spec.Parameters),
+		spec.TLS.validate(path.Child("tls")),
 		spec.Pooler.validate(path.Child("pooler")),
 		spec.Storage.validate(path.Child("storage")),
 		validateRetention(path.Child("backups", "retention"), c.Spec.Backups.Retention),

@@ -14,6 +14,10 @@ postgres:
   # Built from deploy/images/postgres.Dockerfile. A name without a tag: the worker appends the major version, as in ":17".
   repository: localhost/holdfast-postgres
 
+mongodb:
+  # Built from deploy/images/mongodb.Dockerfile. The worker appends the version, as in ":8.0".
+  repository: localhost/holdfast-mongodb
+
 pooler:
   # Built from deploy/images/pgbouncer.Dockerfile.
   image: localhost/holdfast-pgbouncer:1

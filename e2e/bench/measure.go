@@ -136,7 +136,7 @@ func (r *run) time(ctx context.Context, f figure, operation func(context.Context
 
 // writing runs an operation under a writing client, from one settled state to the next.
 func (r *run) writing(ctx context.Context, f figure, operation func(context.Context) error) error {
-	writer, err := rig.Write(ctx, r.client)
+	writer, err := rig.Write(ctx, r.client.Table())
 	if err != nil {
 		return err
 	}
@@ -149,7 +149,7 @@ func (r *run) writing(ctx context.Context, f figure, operation func(context.Cont
 		}
 	}
 	rows := writer.Stop()
-	lost, err := rows.Lost(ctx, r.client)
+	lost, err := rows.Lost(ctx, r.client.Table())
 	r.into.written, r.into.lost = r.into.written+len(rows.Acknowledged), r.into.lost+lost
 	r.into.record(r.String(), f, rows.Gap)
 	return err

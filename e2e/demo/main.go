@@ -81,7 +81,7 @@ func (d *demo) provision(ctx context.Context) (err error) {
 	if err := errors.Join(d.holdfast(ctx, "apply", "-f", "-"), d.holdfast(ctx, "status", "orders")); err != nil {
 		return err
 	}
-	d.writer, err = rig.Write(ctx, d.dialer(ctx))
+	d.writer, err = rig.Write(ctx, d.dialer(ctx).Table())
 	return err
 }
 
@@ -118,7 +118,7 @@ func (d *demo) count(ctx context.Context) error {
 	if err := d.holdfast(ctx, "apply", "-f", "-"); err != nil {
 		return err
 	}
-	lost, err := rows.Lost(ctx, d.dialer(ctx))
+	lost, err := rows.Lost(ctx, d.dialer(ctx).Table())
 	if err != nil {
 		return err
 	}

@@ -3,10 +3,12 @@ package rig
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
@@ -40,7 +42,49 @@ func (dial Dial) Do(ctx context.Context, work func(*pgx.Conn) error) error {
 	return work(conn)
 }
 
-// Writer inserts a numbered row every 20 ms, and connects again after any error.
+// Table is numbered rows, in any engine.
+type Table interface {
+	Insert(ctx context.Context, n int64) error
+	Numbers(ctx context.Context) ([]int64, error)
+}
+
+// Table is the table "written". It connects again after any error.
+func (dial Dial) Table() Table { return &table{dial: dial} }
+
+type table struct {
+	dial Dial
+	conn *pgx.Conn
+}
+
+func (t *table) Insert(ctx context.Context, n int64) (err error) {
+	if t.conn == nil {
+		connecting, cancel := context.WithTimeout(ctx, connectTimeout)
+		defer cancel()
+		if t.conn, err = t.dial(connecting); err != nil {
+			return err
+		}
+		conn := t.conn
+		context.AfterFunc(ctx, func() { _ = conn.PgConn().Conn().Close() })
+	}
+	inserting, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	if _, err = t.conn.Exec(inserting, `INSERT INTO written VALUES ($1)`, n); err != nil {
+		_, t.conn = t.conn.Close(inserting), nil
+	}
+	return err
+}
+
+func (t *table) Numbers(ctx context.Context) (numbers []int64, err error) {
+	err = t.dial.Do(ctx, func(conn *pgx.Conn) error {
+		if _, err := conn.Exec(ctx, `CREATE TABLE IF NOT EXISTS written (n bigint PRIMARY KEY)`); err != nil {
+			return err
+		}
+		return conn.QueryRow(ctx, `SELECT array(SELECT n FROM written)`).Scan(&numbers)
+	})
+	return numbers, err
+}
+
+// Writer inserts a numbered row every 20 ms.
 type Writer struct {
 	stop  context.CancelFunc
 	done  chan struct{}
@@ -51,48 +95,33 @@ type Writer struct {
 // Rows is what a Writer did.
 type Rows struct {
 	Acknowledged []int64
+	// Failures are the errors of the others.
+	Failures []error
 	// Gap is the longest time between two commits.
 	Gap time.Duration
 }
 
 // Write starts a Writer, and returns once it has committed a row.
-func Write(ctx context.Context, dial Dial) (*Writer, error) {
-	var last int64
-	err := dial.Do(ctx, func(conn *pgx.Conn) error {
-		if _, err := conn.Exec(ctx, `CREATE TABLE IF NOT EXISTS written (n bigint PRIMARY KEY)`); err != nil {
-			return err
-		}
-		return conn.QueryRow(ctx, `SELECT coalesce(max(n), 0) FROM written`).Scan(&last)
-	})
+func Write(ctx context.Context, into Table) (*Writer, error) {
+	numbers, err := into.Numbers(ctx)
 	if err != nil {
 		return nil, err
 	}
 	writing, stop := context.WithTimeout(ctx, maxWriting)
 	w := &Writer{stop: stop, done: make(chan struct{})}
-	go w.run(writing, dial, last)
+	go w.run(writing, into, slices.Max(append(numbers, 0)))
 	return w, w.More(ctx, 1)
 }
 
-func (w *Writer) run(ctx context.Context, dial Dial, n int64) {
+func (w *Writer) run(ctx context.Context, into Table, n int64) {
 	defer close(w.done)
-	var (
-		conn      *pgx.Conn
-		committed time.Time
-	)
+	var committed time.Time
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		var err error
-		if conn == nil {
-			connecting, cancel := context.WithTimeout(ctx, connectTimeout)
-			defer cancel()
-			if conn, err = dial(connecting); err != nil {
-				return
-			}
-		}
 		n++
-		inserting, cancel := context.WithTimeout(ctx, writeTimeout)
-		defer cancel()
-		if _, err = conn.Exec(inserting, `INSERT INTO written VALUES ($1)`, n); err != nil {
-			_, conn = conn.Close(inserting), nil
+		if err := into.Insert(ctx, n); err != nil {
+			if ctx.Err() == nil {
+				w.rows.Failures = append(w.rows.Failures, err)
+			}
 			return
 		}
 		if !committed.IsZero() {
@@ -101,9 +130,6 @@ func (w *Writer) run(ctx context.Context, dial Dial, n int64) {
 		committed, w.rows.Acknowledged = time.Now(), append(w.rows.Acknowledged, n)
 		w.count.Add(1)
 	}, writeEvery)
-	if conn != nil {
-		_ = conn.Close(ctx)
-	}
 }
 
 // More waits until that many more rows have been committed.
@@ -120,9 +146,7 @@ func (w *Writer) Stop() Rows {
 }
 
 // Lost counts the acknowledged rows that the database does not have.
-func (r Rows) Lost(ctx context.Context, dial Dial) (lost int, err error) {
-	err = dial.Do(ctx, func(conn *pgx.Conn) error {
-		return conn.QueryRow(ctx, `SELECT count(*) FROM (SELECT unnest($1::bigint[]) EXCEPT SELECT n FROM written) missing`, r.Acknowledged).Scan(&lost)
-	})
-	return lost, err
+func (r Rows) Lost(ctx context.Context, from Table) (int, error) {
+	numbers, err := from.Numbers(ctx)
+	return sets.New(r.Acknowledged...).Delete(numbers...).Len(), err
 }

@@ -22,18 +22,19 @@ func (k Keeper) open(ctx context.Context, s Sight) (_ engine.Admin, err error) {
 	if obstacle := s.obstacle(); obstacle != "" {
 		return nil, waiting{v1alpha1.ReasonWaiting, obstacle}
 	}
-	e, server := engines.Existing(), engine.Server{Login: s.secret(serverSecret(s.Resource)).Data}
+	e, server := engines.Existing(), engine.Server{}
 	if s.Cluster != nil {
 		if e, err = engines.For(s.Cluster.Spec.WithDefaults()); err != nil {
 			return nil, err
 		}
-		if server.TLS, err = (secrets.Store{Kube: k.Kube, Cluster: names.Of(s.Cluster)}).ClientTLS(ctx); err != nil {
+		if server, err = (secrets.Store{Kube: k.Kube, Cluster: names.Of(s.Cluster)}).Server(ctx); err != nil {
 			return nil, waiting{v1alpha1.ReasonUnreachable, err.Error()}
 		}
 	}
 	if s.Cluster != nil {
 		server.Evict = e.Open(k.Kube, names.Of(s.Cluster), s.epoch()).Evict
 	}
+	server.Login = s.secret(serverSecret(s.Resource)).Data
 	admin, err := e.Administer(ctx, server)
 	if pending, ok := errors.AsType[*k8s.Pending](err); ok {
 		return nil, waiting{v1alpha1.ReasonUnreachable, s.Resource.Server().String() + " accepts no connection: " + pending.Reason}

@@ -24,7 +24,7 @@ const maxTemplate = 16 << 10
 // fields are what a template can name, by the key that has each.
 var fields = map[string]string{
 	"Host": engine.KeyHost, "Port": engine.KeyPort, "Database": engine.KeyDatabase, "User": engine.KeyUser, "Password": engine.KeyPassword,
-	"CA": engine.KeyAuthority, "URI": engine.KeyURI, "JDBC": engine.KeyJDBC, "Dotnet": engine.KeyDotnet,
+	"CA": engine.KeyAuthority, "URI": engine.KeyURI, "JDBC": engine.KeyJDBC, "Dotnet": engine.KeyDotnet, "VerifiedURI": engine.KeyVerifiedURI,
 	"PoolerHost": engine.PoolerPrefix + engine.KeyHost, "PoolerURI": engine.PoolerPrefix + engine.KeyURI,
 	"PoolerJDBC": engine.PoolerPrefix + engine.KeyJDBC, "PoolerDotnet": engine.PoolerPrefix + engine.KeyDotnet,
 }

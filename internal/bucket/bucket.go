@@ -1,4 +1,4 @@
-// Package bucket looks into a cluster's folder in an S3 bucket. Backup tools do the writing.
+// Package bucket reads and writes a cluster's folder in an S3 bucket.
 package bucket
 
 import (

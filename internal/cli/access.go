@@ -58,22 +58,6 @@ func (a *app) userCommand() *cobra.Command {
 	})
 }
 
-func (a *app) rotateCommand() *cobra.Command {
-	var revoke bool
-	command := &cobra.Command{
-		Use: "rotate NAME", Short: "Give a DatabaseUser a new login", Args: cobra.ExactArgs(1),
-		Long: "Give a DatabaseUser a new login, in its Secret. The old one works on for the grace period.",
-	}
-	command.Flags().BoolVar(&revoke, "revoke", false, "End every earlier login and its sessions at once, as after a leak")
-	return a.waiting(a.connected(command, func(ctx context.Context, args []string) error {
-		user, err := a.client.Rotate(ctx, a.namespace, args[0], revoke)
-		if err != nil {
-			return err
-		}
-		return a.follow(ctx, v1alpha1.Succeeded, task{access: []v1alpha1.Access{user}})
-	}))
-}
-
 // followAccess shows Databases and DatabaseUsers until each is Ready or refused.
 func (a *app) followAccess(ctx context.Context, out io.Writer, resources []v1alpha1.Access) (reports []report, err error) {
 	if a.wait {

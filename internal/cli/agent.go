@@ -7,7 +7,7 @@ import (
 	"github.com/holdfast-db/holdfast/internal/engines"
 )
 
-// agentCommand is for the pods of Jobs and poolers.
+// agentCommand is for a cluster's pods.
 func (a *app) agentCommand() *cobra.Command {
 	command := &cobra.Command{Use: "agent", Hidden: true, Args: cobra.NoArgs, SilenceUsage: true, RunE: func(command *cobra.Command, _ []string) error {
 		if !agent.Run(command.Context(), a.Out) {
@@ -18,8 +18,10 @@ func (a *app) agentCommand() *cobra.Command {
 	command.AddCommand(&cobra.Command{Use: "install PATH", Args: cobra.ExactArgs(1), SilenceUsage: true, RunE: func(_ *cobra.Command, args []string) error {
 		return agent.Install(args[0])
 	}})
-	command.AddCommand(&cobra.Command{Use: "pooler", Args: cobra.NoArgs, SilenceUsage: true, RunE: func(command *cobra.Command, _ []string) error {
-		return engines.RunPooler(command.Context())
-	}})
+	for name, supervise := range engines.Supervisors {
+		command.AddCommand(&cobra.Command{Use: name, DisableFlagParsing: true, SilenceUsage: true, RunE: func(command *cobra.Command, args []string) error {
+			return supervise(command.Context(), args)
+		}})
+	}
 	return command
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/backups"
+	"github.com/holdfast-db/holdfast/internal/engines"
 	"github.com/holdfast-db/holdfast/internal/inventory"
 	"github.com/holdfast-db/holdfast/internal/names"
 )
@@ -41,7 +42,11 @@ func (a *app) listBackups(ctx context.Context, name string) error {
 	}
 	for _, repository := range cmp.Or(catalog.Spec, &v1alpha1.ClusterSpec{}).Backups.Repositories {
 		listing := catalog.Listings[repository.Location()]
-		list.Repositories = append(list.Repositories, repositoryList{repository.Name, listing.Windows(catalog.Serving), listing})
+		one := repositoryList{Name: repository.Name, Backups: listing}
+		if engines.ReplaysLog(catalog.Spec) {
+			one.Windows = listing.Windows(catalog.Serving)
+		}
+		list.Repositories = append(list.Repositories, one)
 	}
 	if a.format != "" {
 		return printData(a, list)
@@ -53,6 +58,9 @@ func (a *app) listBackups(ctx context.Context, name string) error {
 	}
 	err = table(a.Out, rows)
 	for i, repository := range list.Repositories {
+		if !engines.ReplaysLog(catalog.Spec) {
+			break
+		}
 		if i == 0 {
 			fmt.Fprintln(a.Out)
 		}

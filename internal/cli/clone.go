@@ -18,12 +18,12 @@ import (
 
 // cloning is what the flags of clone ask for.
 type cloning struct {
-	source     v1alpha1.Source
-	s3         v1alpha1.S3
-	passphrase string
-	instances  int32
-	version    string
-	size       resource.QuantityValue
+	source          v1alpha1.Source
+	s3              v1alpha1.S3
+	passphrase      string
+	instances       int32
+	engine, version string
+	size            resource.QuantityValue
 }
 
 func (a *app) cloneCommand() *cobra.Command {
@@ -31,7 +31,7 @@ func (a *app) cloneCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "clone SOURCE NEW", Short: "Create a cluster from another's backups", Args: cobra.ExactArgs(2), ValidArgsFunction: a.completeCluster,
 		Long: "Create a cluster from another's backups. The source may have been deleted. The new one gets its spec and passwords of its own. " +
-			"Unless it takes the source's name, it has no repositories, no pooler and no deletion settings. For anything else, apply a manifest with spec.source.",
+			"Unless it takes the source's name, it has no repositories, pooler, TLS settings, exports or deletion settings. For anything else, apply a manifest with spec.source.",
 	}
 	pointFlags(command, &c.source.RestorePoint)
 	flags := command.Flags()
@@ -43,8 +43,14 @@ func (a *app) cloneCommand() *cobra.Command {
 	flags.StringVar(&c.s3.SecretName, "keys", "", "With --bucket: the Secret that has its keys")
 	flags.StringVar(&c.passphrase, "passphrase", "", "With --bucket: the Secret that has the backups' passphrase")
 	flags.StringVar(&c.source.Namespace, "source-namespace", "", "With --bucket: the namespace that the source was in")
-	flags.StringVar(&c.version, "postgres", "", "With --bucket: the source's major version")
-	command.MarkFlagsRequiredTogether("bucket", "endpoint", "keys", "postgres")
+	for _, name := range []v1alpha1.Engine{v1alpha1.EnginePostgres, v1alpha1.EngineMongoDB} {
+		flags.Func(string(name), "With --bucket: the source's major `version`, if it ran this engine", func(version string) error {
+			c.engine, c.version = string(name), version
+			return nil
+		})
+	}
+	command.MarkFlagsRequiredTogether("bucket", "endpoint", "keys")
+	command.MarkFlagsMutuallyExclusive("postgres", "mongodb")
 	return a.waiting(a.connected(command, func(ctx context.Context, args []string) error {
 		c.source.Cluster = args[0]
 		if _, err := a.client.Get(ctx, a.namespace, args[1]); !errors.Is(err, starter.ErrNoCluster) {
@@ -68,10 +74,10 @@ func (a *app) cloneSpec(ctx context.Context, c cloning, name string) (*v1alpha1.
 	if err != nil || len(live.Data()) > 0 {
 		return nil, cmp.Or(err, fault.Final("an earlier cluster %s has retained its volumes; choose another name, or apply its manifest and then restore it", name))
 	}
-	spec := &v1alpha1.ClusterSpec{Engine: v1alpha1.EnginePostgres, Version: v1alpha1.Scalar(c.version), Instances: 1}
+	spec := &v1alpha1.ClusterSpec{Engine: v1alpha1.Engine(c.engine), Version: v1alpha1.Scalar(c.version), Instances: 1}
 	if c.s3.Bucket != "" {
-		if c.source.S3 = &c.s3; c.size.IsZero() {
-			return nil, fault.Final("--bucket needs --size")
+		if c.source.S3 = &c.s3; c.size.IsZero() || c.engine == "" {
+			return nil, fault.Final("--bucket needs --size, and --postgres or --mongodb")
 		}
 	} else if spec, err = a.sourceSpec(ctx, c.source.Cluster); err != nil {
 		return nil, err
@@ -81,6 +87,7 @@ func (a *app) cloneSpec(ctx context.Context, c cloning, name string) (*v1alpha1.
 	}
 	if name != c.source.Cluster {
 		spec.Backups, spec.Deletion, spec.Pooler = v1alpha1.Backups{}, v1alpha1.Deletion{}, nil
+		spec.TLS, spec.ExportServices = v1alpha1.TLS{}, false
 	}
 	if !c.size.IsZero() {
 		spec.Storage.Size = c.size.Quantity

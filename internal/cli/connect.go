@@ -19,8 +19,8 @@ import (
 
 func (a *app) connectCommand() *cobra.Command {
 	return a.connected(&cobra.Command{
-		Use: "connect NAME [-- PSQL_ARGUMENT...]", Short: "Open psql on the primary, as the application's user",
-		Long: "Open psql on the primary, as the application's user. It runs your own psql through a port-forward, and exits with psql's code.",
+		Use: "connect NAME [-- ARGUMENT...]", Short: "Open psql or mongosh on the primary, as the application's user",
+		Long: "Open psql or mongosh on the primary, as the application's user. It runs your own through a port-forward, and exits with its code.",
 		Args: func(command *cobra.Command, args []string) error {
 			if dash := command.ArgsLenAtDash(); dash >= 0 {
 				args = args[:dash]

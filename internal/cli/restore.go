@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/engines"
 	"github.com/holdfast-db/holdfast/internal/fault"
 )
 
@@ -92,9 +93,10 @@ func (a *app) restoreCommand() *cobra.Command {
 	pointFlags(command, &point)
 	return a.confirming(command, func(ctx context.Context, name string) (string, error) {
 		label, err := a.client.CheckRestore(ctx, a.namespace, name, point)
+		cluster, _ := a.client.Get(ctx, a.namespace, name) // The check has reported any trouble.
 		source := v1alpha1.Source{Cluster: name, RestorePoint: point}
 		return fmt.Sprintf("This restores %s, from %s. Later writes, also those made while it runs, are left behind.\n"+
-			"They stay on the present volumes until: holdfast discard %s", source.Text(), cmp.Or(label, "the repository"), name), err
+			"They stay on the present volumes until: holdfast discard %s", source.Text(engines.ReplaysLog(&cluster.Spec)), cmp.Or(label, "the repository"), name), err
 	}, func(ctx context.Context, name string) (v1alpha1.Request, error) {
 		return a.client.Restore(ctx, a.namespace, name, point)
 	})

@@ -62,8 +62,8 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 func Command(streams genericiooptions.IOStreams) *cobra.Command {
 	a := &app{IOStreams: streams, config: genericclioptions.NewConfigFlags(true)}
 	root := &cobra.Command{
-		Use: "holdfast", Short: "Run PostgreSQL on Kubernetes", Version: version.Version,
-		Long:          "Run PostgreSQL on Kubernetes. Every operation is a Temporal workflow.\n\n" + exitCodes,
+		Use: "holdfast", Short: "Run PostgreSQL and MongoDB on Kubernetes", Version: version.Version,
+		Long:          "Run PostgreSQL and MongoDB on Kubernetes. Every operation is a Temporal workflow.\n\n" + exitCodes,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

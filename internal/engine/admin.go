@@ -6,16 +6,20 @@ import (
 	"time"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/names"
 )
 
 // Server is the way into one, for an Admin.
 type Server struct {
+	Cluster names.Cluster
 	// Login is the content of the cluster's published Secret, or else of an admin's.
 	Login map[string][]byte
 	// TLS has the cluster's certificate. It is nil for a server that Holdfast does not run.
 	TLS *tls.Config
 	// Evict is Database.Evict. It is nil along with TLS.
 	Evict func(ctx context.Context, users []string)
+	// Key is the content of MemberKeyFile.
+	Key string
 }
 
 // Admin keeps the databases and users of one server. Each verb is idempotent. It is for one goroutine.

@@ -2,6 +2,9 @@ package engine
 
 import (
 	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -10,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/backups"
 	"github.com/holdfast-db/holdfast/internal/bucket"
 	"github.com/holdfast-db/holdfast/internal/names"
@@ -115,4 +119,22 @@ func keysOf(place backups.Place) (sources []corev1.VolumeProjection) {
 // RunsAgent reports whether a pod was made by Agent.
 func RunsAgent(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Spec.Containers[0].Env, func(v corev1.EnvVar) bool { return v.Name == backups.TaskVariable })
+}
+
+// MountedKeys reads a repository's keys in an agent's pod.
+func MountedKeys(repository v1alpha1.Repository) (keys bucket.Keys, failure error) {
+	read := func(name string) string {
+		text, err := os.ReadFile(path.Join(backups.KeysFolder, name))
+		if name != backups.KeyAuthority || !errors.Is(err, fs.ErrNotExist) {
+			failure = errors.Join(failure, err)
+		}
+		return strings.TrimSpace(string(text))
+	}
+	if repository.S3 != nil {
+		keys = bucket.Keys{ID: read(backups.KeyID), Secret: read(backups.KeySecret), Authority: []byte(read(backups.KeyAuthority))}
+	}
+	if repository.Encryption != nil {
+		keys.Passphrase = read(backups.KeyPassphrase)
+	}
+	return keys, failure
 }

@@ -22,6 +22,8 @@ import (
 type Engine interface {
 	// Validate checks a spec, and the change to it from the applied one, which is nil before the first.
 	Validate(spec, applied *v1alpha1.ClusterSpec) field.ErrorList
+	// ReplaysLog reports whether a log is archived, so that any moment can be restored and a backup can be incremental.
+	ReplaysLog() bool
 	// Render is pure.
 	Render(blueprint Blueprint) (*Manifests, error)
 	// Logins lists the Secrets that publish a password.
@@ -29,7 +31,7 @@ type Engine interface {
 	// KeyFiles is what the pods mount to open the repository with the given index.
 	KeyFiles(blueprint Blueprint, repository int, keys bucket.Keys) (map[string][]byte, error)
 
-	// PrepareJob makes every repository ready for this epoch, and proves that the log arrives there.
+	// PrepareJob makes every repository ready for this epoch, and proves that the log arrives there. It needs ReplaysLog.
 	PrepareJob(blueprint Blueprint, primary *corev1.Pod) (corev1.PodSpec, error)
 	// Tool is called by the agent, in a pod of the database's image that runs as SystemUser.
 	Tool(task backups.Task, tell func(progress string)) (backups.Tool, error)
@@ -48,6 +50,15 @@ type Database interface {
 	// Health waits until an instance runs its current configuration, as the primary or as a standby that has caught up
 	// and can confirm commits. It does the same for a pooler.
 	Health(ctx context.Context, member string) error
+	// Found lets the first instances of an epoch elect a primary. No other instance runs.
+	Found(ctx context.Context, blueprint Blueprint, members []string) error
+	// Join waits until the instances count as members, and Leave until one no longer does.
+	Join(ctx context.Context, blueprint Blueprint, members []string) error
+	Leave(ctx context.Context, member string) error
+	// RaiseData waits until the data has the Manifests.DataVersion.
+	RaiseData(ctx context.Context, version string) error
+	// Reload hurries a pod's processes to read their certificates again.
+	Reload(ctx context.Context, pod *corev1.Pod) error
 	// Switchover waits until the primary is one of the candidates.
 	Switchover(ctx context.Context, candidates []string) error
 	// Hold keeps the poolers' clients waiting for a few seconds, once their transactions have ended. Each call renews that.
@@ -65,8 +76,9 @@ type Database interface {
 	// Login proves that the published Secret and Service lead to a primary that commits.
 	Login(ctx context.Context) error
 
-	// Disconnect ends the sessions of all clients.
+	// Disconnect keeps clients from writing, now that the Services lead nowhere. Admit undoes whatever of that lasts.
 	Disconnect(ctx context.Context) error
+	Admit(ctx context.Context) error
 	// Flush has every commit so far sent to the repositories, and returns the log's position for backups.Task.Through.
 	Flush(ctx context.Context) (string, error)
 	// ArchiveLog waits until every commit is in the repositories.
@@ -101,6 +113,8 @@ const (
 const (
 	KeyJDBC   = "jdbc"
 	KeyDotnet = "dotnet"
+	// KeyVerifiedURI needs the client to be given the authority.
+	KeyVerifiedURI = "verified-uri"
 )
 
 // URLEscape makes text fit any part of a URL, for drivers that take + for a space and those that do not.

@@ -10,6 +10,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1alpha1"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/backups"
@@ -28,7 +29,7 @@ type Blueprint struct {
 	Seeded bool `json:"seeded,omitempty"`
 	// DefaultImage is the installation's image when the cluster was provisioned, so that a new default restarts nothing.
 	DefaultImage string `json:"defaultImage"`
-	// PoolerImage and WorkerImage are fixed in the same way. They are empty without a pooler.
+	// PoolerImage and WorkerImage are fixed in the same way.
 	PoolerImage string `json:"poolerImage,omitempty"`
 	WorkerImage string `json:"workerImage,omitempty"`
 	// Home is the namespace of the workers, which a NetworkPolicy has to admit.
@@ -56,6 +57,10 @@ type Manifests struct {
 	Instances      []Member `json:"instances"`
 	Poolers        []Member `json:"poolers,omitempty"`
 	Limits         Limits   `json:"limits,omitempty"`
+	// ReplaysLog is as in Engine.
+	ReplaysLog bool `json:"replaysLog,omitempty"`
+	// DataVersion is set where the data's format is raised apart from the program, and cannot be lowered again.
+	DataVersion string `json:"dataVersion,omitempty"`
 	// InstancesToCommit is how many instances must run for a write to succeed.
 	InstancesToCommit int `json:"instancesToCommit"`
 }
@@ -75,20 +80,22 @@ type Objects struct {
 	Services   []*corev1.Service               `json:"services,omitempty"`
 	Budgets    []*policyv1.PodDisruptionBudget `json:"budgets,omitempty"`
 	Policies   []*networkingv1.NetworkPolicy   `json:"policies,omitempty"`
+	Exports    []*mcs.ServiceExport            `json:"exports,omitempty"`
 }
 
-// ObjectKinds has an empty list for each kind in Objects.
+// ObjectKinds has an empty list for each kind in Objects. A Kubernetes cluster need not know the last.
 func ObjectKinds() []client.ObjectList {
 	return []client.ObjectList{
 		&corev1.ServiceAccountList{}, &rbacv1.RoleList{}, &rbacv1.RoleBindingList{},
 		&corev1.ConfigMapList{}, &corev1.ServiceList{}, &policyv1.PodDisruptionBudgetList{}, &networkingv1.NetworkPolicyList{},
+		&mcs.ServiceExportList{},
 	}
 }
 
 // All lists the objects, each after those that it refers to.
 func (o Objects) All() []client.Object {
 	return slices.Concat(erase(o.Accounts), erase(o.Roles), erase(o.Bindings), erase(o.ConfigMaps), erase(o.Services),
-		erase(o.Budgets), erase(o.Policies))
+		erase(o.Budgets), erase(o.Policies), erase(o.Exports))
 }
 
 func erase[T client.Object](typed []T) []client.Object {
@@ -147,7 +154,7 @@ func (m *Manifests) All() []client.Object {
 func Made(e Engine, m *Manifests) []client.Object {
 	c := m.Cluster
 	objects := append(m.All(), &corev1.ConfigMap{ObjectMeta: c.Meta(c.Record())}, &corev1.ConfigMap{ObjectMeta: c.Meta(c.Catalog())})
-	secrets := []string{c.CASecret(), c.TLSSecret(), c.ServerSecret(), c.KeysSecret()}
+	secrets := []string{c.CASecret(), c.OldCASecret(), c.TLSSecret(), c.ServerSecret(), c.KeysSecret()}
 	for _, login := range e.Logins(m.Blueprint) {
 		secrets = append(secrets, login.Secret)
 	}

@@ -12,11 +12,18 @@ const (
 
 // Where a server finds the certificate that its clients see.
 const (
-	serverFolder        = "/etc/holdfast/server"
-	ServerCertFile      = serverFolder + "/" + corev1.TLSCertKey
-	ServerKeyFile       = serverFolder + "/" + corev1.TLSPrivateKeyKey
-	ServerAuthorityFile = serverFolder + "/" + KeyAuthority
+	serverFolder   = "/etc/holdfast/server"
+	ServerCertFile = serverFolder + "/" + corev1.TLSCertKey
+	ServerKeyFile  = serverFolder + "/" + corev1.TLSPrivateKeyKey
+	// ServerAuthorityFile verifies it. AuthorityFile verifies a client.
+	ServerAuthorityFile = tlsFolder + "/" + KeyServerAuthority
 )
+
+// KeyServerAuthority is the key of ServerAuthorityFile.
+const KeyServerAuthority = "server-ca.crt"
+
+// MemberKeyFile has the secret that members know each other by, where an engine does not use the certificate for that.
+const MemberKeyFile = tlsFolder + "/" + KeyPassword
 
 // CertificateUser is the common name of the cluster's certificate.
 const CertificateUser = "holdfast"
@@ -61,5 +68,5 @@ func (b Blueprint) MountBasics(pod *corev1.PodSpec, keys ...string) {
 
 // MountServerCertificate gives a pod the certificate that clients see.
 func (b Blueprint) MountServerCertificate(pod *corev1.PodSpec) {
-	MountSecret(pod, "server-tls", serverFolder, b.Cluster.ServerSecret())
+	MountSecret(pod, "server-tls", serverFolder, b.Cluster.ServerSecret(), corev1.TLSCertKey, corev1.TLSPrivateKeyKey)
 }

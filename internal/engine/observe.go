@@ -18,6 +18,8 @@ type Observer interface {
 	// Trouble says why a standby whose pod runs does not replicate. It is stranded if the log that it needs is gone,
 	// which also shows that it has nothing that the primary lacks.
 	Trouble(ctx context.Context, pod *corev1.Pod) (reason string, stranded bool)
+	// Serves waits until every process in a member's pod has loaded the certificates.
+	Serves(ctx context.Context, pod *corev1.Pod, want Certificates) error
 	// Chores lists what the database's own tools leave undone.
 	Chores(ctx context.Context, pods []corev1.Pod) ([]Chore, error)
 }

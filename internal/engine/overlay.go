@@ -52,7 +52,7 @@ func intact(base, merged corev1.PodTemplateSpec) error {
 		return errors.New("labels and annotations that start with " + names.Prefix + " are Holdfast's to set")
 	}
 	was, now := container(base.Spec, names.DatabaseContainer), container(merged.Spec, names.DatabaseContainer)
-	if now.Image != was.Image || !slices.Equal(now.Args, was.Args) || now.Command != nil || !equality.Semantic.DeepEqual(now.Resources, was.Resources) {
+	if now.Image != was.Image || !slices.Equal(now.Args, was.Args) || !slices.Equal(now.Command, was.Command) || !equality.Semantic.DeepEqual(now.Resources, was.Resources) {
 		return errors.New(`must leave the image, command and resources of container "database": set spec.image or spec.resources`)
 	}
 	return nil

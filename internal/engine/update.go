@@ -16,7 +16,7 @@ func KeepPods(e Engine, target, applied *Manifests) error {
 	if target.Epoch != applied.Epoch {
 		return nil
 	}
-	again, err := e.Render(applied.Blueprint)
+	again, err := Render(e, applied.Blueprint)
 	if err != nil {
 		return err
 	}

@@ -14,10 +14,14 @@ import (
 
 var noRepository = v1alpha1.Verdict{Reason: v1alpha1.ReasonNoRepository, Message: "No repository is set; add one to spec.backups.repositories."}
 
+var noLog = v1alpha1.Verdict{Reason: v1alpha1.ReasonNoLog, Message: "This engine archives no log: only its backups can be restored."}
+
 func (e Exam) archive(ctx context.Context, r *Report) error {
 	switch {
 	case len(e.Spec.Backups.Repositories) == 0:
 		r.Archiving = noRepository
+	case !e.Engine.ReplaysLog():
+		r.Archiving = noLog
 	case r.Pulse.ArchiveFailing:
 		cause := "see: holdfast logs " + e.Cluster.Name + " " + r.Primary + " -n " + e.Cluster.Namespace
 		quick, cancel := context.WithTimeout(ctx, time.Second) // The next pulse is waiting.
@@ -31,7 +35,7 @@ func (e Exam) archive(ctx context.Context, r *Report) error {
 	}
 	// Holdfast's own copy goes with the Kubernetes cluster, and the backups are then of no use without the user's.
 	for _, repository := range e.Spec.Backups.Repositories {
-		if repository.Encryption != nil && r.Archiving.True {
+		if repository.Encryption != nil && (r.Archiving.True || r.Archiving == noLog) {
 			reason, err := trouble(secrets.Store{Kube: e.Kube, Cluster: e.Cluster, Epoch: e.Epoch}.CheckPassphrase(ctx, repository))
 			if err != nil {
 				return err

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/engines"
 	"github.com/holdfast-db/holdfast/internal/inventory"
 	"github.com/holdfast-db/holdfast/internal/names"
@@ -65,18 +66,25 @@ func sharedDrift(ctx context.Context, kube *k8s.Client, live *inventory.Inventor
 	if err != nil {
 		return nil, err
 	}
-	cause, err := secrets.Store{Kube: kube, Cluster: want.Cluster}.Drift(ctx, e.Logins(want.Blueprint))
+	store := secrets.Store{Kube: kube, Cluster: want.Cluster}
+	cause, err := store.Drift(ctx, want.Blueprint, e.Logins(want.Blueprint))
 	if err != nil {
 		return nil, err
 	}
 	if cause != "" {
 		faults = append(faults, plan.Fault{Remedy: plan.Configure, Cause: cause}, plan.Fault{Remedy: plan.PutUsers, Cause: cause})
+	} else {
+		cause = staleCertificates(ctx, store, e, live)
+	}
+	if cause != "" {
+		faults = append(faults, plan.Fault{Remedy: plan.SpreadTrust, Cause: cause}, plan.Fault{Remedy: plan.SwapCertificates, Cause: cause})
 	}
 	// With the election state erased, any instance that runs may win. That is safe only if the one with the newest data is there.
 	safe := live.Primary() != "" || !slices.ContainsFunc(want.InstanceNames, func(name string) bool { return !live.Ready(name) })
 	for _, object := range want.Shared.All() {
 		drift, err := kube.Drift(ctx, object)
 		switch {
+		case engine.Unavailable(object, err):
 		case err != nil:
 			return nil, err
 		case drift == k8s.Missing && object.GetLabels()[names.LabelScope] != "" && !safe:

@@ -94,6 +94,8 @@ func (e Exam) withoutPrimary(ctx context.Context, r *Report, cause error) error 
 	r.Replicating = v1alpha1.Verdict{Reason: v1alpha1.ReasonNoPrimary, Message: "There is no primary."}
 	if r.Archiving = r.Replicating; len(e.Spec.Backups.Repositories) == 0 {
 		r.Archiving = noRepository
+	} else if !e.Engine.ReplaysLog() {
+		r.Archiving = noLog
 	}
 	if len(e.InstanceNames) == 1 {
 		r.Replicating = singleInstance

@@ -16,7 +16,7 @@ func UpdatePending(e engine.Engine, installation engines.Installation, live *inv
 	blueprint := live.Applied.Blueprint
 	blueprint.DefaultImage, blueprint.PoolerImage, blueprint.WorkerImage = "", "", ""
 	installation.Fill(&blueprint)
-	fresh, err := e.Render(blueprint)
+	fresh, err := engine.Render(e, blueprint)
 	if err != nil {
 		return v1alpha1.Verdict{}, err
 	}

@@ -60,8 +60,12 @@ func (m *monitor) repair(ctx context.Context, c *v1alpha1.DatabaseCluster, exami
 	if !idle(c) {
 		return nil
 	}
-	if m.heard(ownObjects) {
+	if m.heard(ownObjects) || !m.lookAt.IsZero() && time.Now().After(m.lookAt) {
+		m.lookAt = time.Time{}
 		live, err := inventory.Read(ctx, m.kube, names.Of(c))
+		if err == nil && live.Applied != nil {
+			err = m.readDates(ctx, c, live.Applied)
+		}
 		if err == nil {
 			m.drift, err = health.Drift(ctx, m.kube, c, live)
 		}

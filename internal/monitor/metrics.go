@@ -24,6 +24,7 @@ var (
 	lastBackup     = gauge("last_backup_timestamp_seconds", "When the last good backup ended, in the repository where that is longest ago, or 0.")
 	lastDrill      = gauge("last_drill_timestamp_seconds", "When a repository's last drill ended, if it passed.", "repository")
 	restoreTime    = gauge("last_drill_restore_seconds", "How long that drill took to restore.", "repository")
+	expiry         = gauge("certificate_expiry_timestamp_seconds", "When the first of the certificates in use expires.")
 	memberUp       = gauge("member_up", "Whether an instance serves as the primary, or replicates.", "member", "role")
 	lagBytes       = gauge("member_lag_bytes", "Log that a standby has yet to replay.", "member")
 	lagSeconds     = gauge("member_lag_seconds", "How far a standby's replay is behind.", "member")
@@ -44,6 +45,9 @@ func (f *Fleet) Collect(out chan<- prometheus.Metric) {
 			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, append([]string{c.Namespace, c.Name}, labels...)...)
 		})
 		emit.resource(c)
+		if dates := m.dates.Load(); dates != nil {
+			emit(expiry, float64(dates.Expiry.Unix()))
+		}
 		if report := m.report.Load(); report != nil {
 			emit.report(c, report)
 		}
@@ -85,7 +89,7 @@ func (emit emitter) report(c *v1alpha1.DatabaseCluster, r *health.Report) {
 	emit(databaseUp, bit(r.Available.True))
 	if r.Archiving.Reason != v1alpha1.ReasonNoRepository {
 		emit(lastBackup, float64(c.BackedUpAt()))
-		if r.Pulse.Primary != "" {
+		if r.Pulse.Primary != "" && r.Archiving.Reason != v1alpha1.ReasonNoLog {
 			emit(unarchived, float64(r.Pulse.Unarchived))
 		}
 	}

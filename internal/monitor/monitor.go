@@ -22,6 +22,7 @@ import (
 	"github.com/holdfast-db/holdfast/internal/inventory"
 	"github.com/holdfast-db/holdfast/internal/names"
 	"github.com/holdfast-db/holdfast/internal/plan"
+	"github.com/holdfast-db/holdfast/internal/secrets"
 	"github.com/holdfast-db/holdfast/k8s"
 )
 
@@ -38,6 +39,7 @@ type monitor struct {
 	resource atomic.Pointer[v1alpha1.DatabaseCluster]
 	news     atomic.Uint32
 	report   atomic.Pointer[health.Report]
+	dates    atomic.Pointer[secrets.Dates]
 
 	// turn is the state of the operations when the record was read.
 	turn   string
@@ -49,6 +51,7 @@ type monitor struct {
 	doom      pace
 	exams     pace
 	drift     []plan.Fault
+	lookAt    time.Time
 	said      v1alpha1.Health
 	saidAt    time.Time
 	stall     stall
@@ -146,7 +149,7 @@ func (m *monitor) round(ctx context.Context, c *v1alpha1.DatabaseCluster) error 
 		return errors.Join(err, m.unpauseDoomed(ctx, c))
 	}
 	m.keepSchedules(ctx, c)
-	return errors.Join(err, m.fence(ctx, c, pods), m.copyKeys(ctx, c), m.repair(ctx, c, examined))
+	return errors.Join(err, m.fence(ctx, c, pods), m.copyKeys(ctx, c), m.repair(ctx, c, examined), m.rotateAuthority(ctx, c))
 }
 
 // load keeps only the small part of the record that an exam needs.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1alpha1"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -83,6 +85,8 @@ func (f *Fleet) Watch(namespace string) {
 		switch kind.(type) {
 		case *corev1.SecretList, *corev1.ConfigMapList: // A spec may name the user's.
 			selector.LabelSelector = nil
+		case *mcs.ServiceExportList: // Their definition may be missing, so a monitor looks from time to time.
+			continue
 		}
 		k8s.Informer[metadata]{Shrink: shrink, Changed: f.objectChanged}.Run(f.ctx, f.kube, k8s.Source{Kind: k8s.MetadataOf(kind), Selector: selector})
 	}
@@ -123,6 +127,9 @@ func (f *Fleet) objectChanged(before, after metadata) {
 	}
 	for _, m := range f.in(object.Namespace) {
 		m.hear(surroundings)
+		if m.resource.Load().Spec.TLS.SecretName == object.Name {
+			m.hear(ownObjects)
+		}
 		uses := func(r v1alpha1.Repository) bool { return slices.Contains(r.Secrets(), object.Name) }
 		if slices.ContainsFunc(m.resource.Load().Spec.Backups.Repositories, uses) {
 			m.hear(bucketKeys)

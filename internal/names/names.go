@@ -73,7 +73,13 @@ func (c Cluster) SuperuserSecret() string { return c.Name + "-superuser" }
 // CASecret holds the cluster's certificate authority. No pod mounts it.
 func (c Cluster) CASecret() string { return c.Name + "-ca" }
 
-// TLSSecret holds the certificate that the cluster's pods serve, and that they and the worker log in with.
+// NextCASecret holds the authority that a rotation is about to put in its place.
+func (c Cluster) NextCASecret() string { return c.Name + "-ca-next" }
+
+// OldCASecret holds the certificates of the authorities that are in their grace period.
+func (c Cluster) OldCASecret() string { return c.Name + "-ca-old" }
+
+// TLSSecret holds what the cluster's pods and the worker log in with, and whom they trust.
 func (c Cluster) TLSSecret() string { return c.Name + "-tls" }
 
 // ServerSecret holds the certificate that clients see. It logs in nowhere.

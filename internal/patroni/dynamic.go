@@ -74,8 +74,3 @@ func AddShared(objects *engine.Objects, b engine.Blueprint, parameters map[strin
 		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, ResourceNames: state, Verbs: []string{"get", "patch"}})
 	return err
 }
-
-// MemberRule lets Patroni publish its role and state on an instance's pod.
-func MemberRule(instance string) rbacv1.PolicyRule {
-	return rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods"}, ResourceNames: []string{names.Pod(instance)}, Verbs: []string{"patch"}}
-}

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	port       = 8432
+	// Port is that of the TLS server.
+	Port       = 8432
 	stanza     = "db"
 	keysFolder = "/etc/holdfast/buckets"
 )
@@ -57,8 +58,6 @@ func (o *options) serve() {
 }
 
 func prefix(repository int) string { return fmt.Sprintf("repo%d-", repository+1) }
-
-func volumePath(repository string) string { return "/repositories/" + repository }
 
 // ArchiveFolder is where a repository keeps WAL.
 const ArchiveFolder = "archive/" + stanza
@@ -105,7 +104,7 @@ func (s Setup) options(mountsVolumes bool) options {
 			o.set(repo+"path", "/"+s.Cluster.BucketPrefix()+s.Epoch)
 			continue
 		}
-		o.set(repo+"path", volumePath(repository.Name)+"/"+s.Epoch)
+		o.set(repo+"path", engine.RepositoryPath(repository.Name)+"/"+s.Epoch)
 		if !mountsVolumes {
 			o.remote(repo, s.Cluster.Host(s.Cluster.RepositoryHost()))
 		}

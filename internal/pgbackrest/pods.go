@@ -1,14 +1,18 @@
 package pgbackrest
 
 import (
+	"context"
+	"os"
+	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/names"
+	"github.com/holdfast-db/holdfast/internal/supervisor"
 )
 
 // ArchiveCommand is PostgreSQL's archive_command.
@@ -26,29 +30,44 @@ func (s Setup) AddToInstance(pod *corev1.PodSpec) {
 	env := s.options(false)
 	env.set("archive-async", "y") // Otherwise one repository that is down holds up the others.
 	env.set("spool-path", s.Server.Spool)
-	agent := slices.Clone(env)
-	agent.serve()
+	agent := s.server("backup-agent", slices.Clone(env))
 	// If stanza-create took the archiver's lock just as that forks, it would wait a minute for a process that has given up.
 	env.set("lock-path", "/tmp/archiver")
 	env.set("io-timeout", "20") // A shutdown waits for the archiver, which may be calling a repository host that has just gone.
 	pod.Containers[0].Env = append(pod.Containers[0].Env, env...)
-	pod.Containers = append(pod.Containers, s.container("backup-agent", agent, "server"))
+	pod.Containers = append(pod.Containers, agent)
+	s.InstallAgent(pod, s.WorkerImage)
 	s.mountKeys(pod)
 }
 
-func (s Setup) volumes() []v1alpha1.Repository {
-	var volumes []v1alpha1.Repository
-	for _, repository := range s.Spec.Backups.Repositories {
-		if repository.Volume != nil {
-			volumes = append(volumes, repository)
+var serverArgs = []string{engine.AgentProgram, "agent", "pgbackrest"}
+
+// server reads its certificates only when it is told to, so it has a supervisor.
+func (s Setup) server(name string, env options) corev1.Container {
+	env.serve()
+	container := s.container(name, env)
+	container.Args = serverArgs
+	return container
+}
+
+// Serves reports whether a pod has the TLS server.
+func Serves(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return slices.Equal(c.Args, serverArgs) })
+}
+
+// Supervise runs the TLS server until ctx ends.
+func Supervise(ctx context.Context, _ []string) error {
+	var loaded string
+	return supervisor.Run(ctx, exec.Command("pgbackrest", "server"), syscall.SIGTERM, func(process *os.Process) {
+		if files, err := supervisor.Read(engine.CertFile, engine.AuthorityFile); err == nil && (loaded == "" || loaded == files.Hash() || process.Signal(syscall.SIGHUP) == nil) {
+			loaded = files.Hash()
 		}
-	}
-	return volumes
+	})
 }
 
 // RepositoryHost is the pod that receives WAL for the repositories on volumes. It is nil if there are none.
 func (s Setup) RepositoryHost() (*engine.Member, error) {
-	if s.volumes() == nil {
+	if len(s.Volumes()) == 0 {
 		return nil, nil
 	}
 	pod, err := s.Helper(s.Server.User)
@@ -58,20 +77,12 @@ func (s Setup) RepositoryHost() (*engine.Member, error) {
 	// Each client names the epoch's folder itself, so the host runs on through a restore.
 	s.Epoch = names.Line(s.Epoch)
 	env := slices.DeleteFunc(s.options(true), func(option corev1.EnvVar) bool { return strings.HasSuffix(option.Value, "/"+s.Epoch) })
-	env.serve()
-	pod.Containers = []corev1.Container{s.container("repository", env, "server")}
+	pod.Containers = []corev1.Container{s.server("repository", env)}
+	s.InstallAgent(&pod, s.WorkerImage)
 	s.MountBasics(&pod)
 	s.mountKeys(&pod)
-	var claims []corev1.PersistentVolumeClaim
-	for _, repository := range s.volumes() {
-		claims = append(claims, s.Claim(names.RepositoryVolume(repository.Name), *repository.Volume))
-		engine.MountClaim(&pod, names.RepositoryVolume(repository.Name), volumePath(repository.Name))
-	}
-	name := s.Cluster.RepositoryHost()
-	service := s.Service(name, port, s.Cluster.Component(names.ComponentRepository))
-	member, err := s.Member(name, names.ComponentRepository, corev1.PodTemplateSpec{Spec: pod},
-		engine.Objects{Services: []*corev1.Service{service}}, claims...)
-	return &member, err
+	service := s.Service(s.Cluster.RepositoryHost(), Port, s.Cluster.Component(names.ComponentRepository))
+	return s.HostRepositories(pod, engine.Objects{Services: []*corev1.Service{service}})
 }
 
 // PrepareJob creates the stanza in every repository, and checks that WAL arrives in each.
@@ -84,8 +95,8 @@ func (s Setup) PrepareJob(primary *corev1.Pod) (corev1.PodSpec, error) {
 	pod.Containers = []corev1.Container{s.container("check", env, "check")}
 	s.MountBasics(&pod)
 	s.mountKeys(&pod)
-	for _, repository := range s.volumes() {
-		engine.Mount(&pod, names.RepositoryVolume(repository.Name), volumePath(repository.Name), corev1.VolumeSource{
+	for _, repository := range s.Volumes() {
+		engine.Mount(&pod, names.RepositoryVolume(repository.Name), engine.RepositoryPath(repository.Name), corev1.VolumeSource{
 			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: s.Cluster.RepositoryClaim(repository.Name)},
 		})
 		engine.BesideHost(&pod, s.Cluster)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"github.com/holdfast-db/holdfast/internal/backups"
+	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/fault"
 )
 
@@ -29,14 +29,7 @@ type Tool struct {
 
 // NewTool reads the repository's keys. They reach pgBackRest in its environment, never on a command line.
 func NewTool(task backups.Task, server Server, tell func(string)) (*Tool, error) {
-	var failure error
-	key := func(name string) string {
-		text, err := os.ReadFile(path.Join(backups.KeysFolder, name))
-		if name != backups.KeyAuthority || !errors.Is(err, fs.ErrNotExist) {
-			failure = errors.Join(failure, err)
-		}
-		return strings.TrimSpace(string(text))
-	}
+	keys, err := engine.MountedKeys(task.Place.Repository)
 	t := &Tool{Task: task, Tell: tell, options: common(server), root: backups.VolumeFolder}
 	repository, repo := task.Place.Repository, prefix(0)
 	t.options.repository(repo, repository)
@@ -44,16 +37,16 @@ func NewTool(task backups.Task, server Server, tell func(string)) (*Tool, error)
 	t.options.set("process-max", "4") // More would take too much of the primary's processors from its clients.
 	if repository.S3 != nil {
 		t.root = "/" + strings.TrimSuffix(task.Place.Cluster.BucketPrefix(), "/")
-		t.options.set(repo+"s3-key", key(backups.KeyID))
-		t.options.set(repo+"s3-key-secret", key(backups.KeySecret))
-		if key(backups.KeyAuthority) != "" {
+		t.options.set(repo+"s3-key", keys.ID)
+		t.options.set(repo+"s3-key-secret", keys.Secret)
+		if len(keys.Authority) > 0 {
 			t.options.set(repo+"storage-ca-file", path.Join(backups.KeysFolder, backups.KeyAuthority))
 		}
 	}
 	if repository.Encryption != nil {
-		t.options.set(repo+"cipher-pass", key(backups.KeyPassphrase))
+		t.options.set(repo+"cipher-pass", keys.Passphrase)
 	}
-	return t, failure
+	return t, err
 }
 
 // Environ is for pgBackRest, or a program that runs it, to work in an epoch's folder.

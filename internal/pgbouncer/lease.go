@@ -52,7 +52,7 @@ func (l *lease) stopPausing() {
 	}
 }
 
-func (s *supervisor) hold() {
+func (s *pooler) hold() {
 	s.lock.Lock()
 	if s.lease.renew(time.Now()) {
 		s.pause()
@@ -68,7 +68,7 @@ func (s *supervisor) hold() {
 	}
 }
 
-func (s *supervisor) pause() {
+func (s *pooler) pause() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	drained := make(chan struct{})
@@ -87,7 +87,7 @@ func (s *supervisor) pause() {
 }
 
 // release first waits until the Service leads to a primary from this very pod, as each node learns of that in its own time.
-func (s *supervisor) release(ctx context.Context) {
+func (s *pooler) release(ctx context.Context) {
 	s.lock.Lock()
 	held := s.lease.holds(time.Now())
 	s.lock.Unlock()

@@ -9,10 +9,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/names"
+	"github.com/holdfast-db/holdfast/internal/supervisor"
 )
 
 // Add gives manifests the poolers that their spec asks for.
@@ -43,7 +43,7 @@ func Add(m *engine.Manifests, user int64) error {
 // pod has no certificate that logs in anywhere.
 func pod(b engine.Blueprint, name string, user int64) (template corev1.PodTemplateSpec, err error) {
 	spec := b.Spec.Pooler
-	probe := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/ready", Port: intstr.FromInt32(apiPort), Scheme: corev1.URISchemeHTTPS}}
+	probe := supervisor.Probe()
 	pooler := b.Container("pooler")
 	pooler.Image, pooler.Command, pooler.Resources = cmp.Or(spec.Image, b.PoolerImage), []string{engine.AgentProgram, "agent", "pooler"}, spec.Resources
 	pooler.Ports = []corev1.ContainerPort{{Name: "postgres", ContainerPort: Port, Protocol: corev1.ProtocolTCP}}
@@ -57,7 +57,7 @@ func pod(b engine.Blueprint, name string, user int64) (template corev1.PodTempla
 	pod.Containers = []corev1.Container{pooler}
 	b.Spread(pod, names.ComponentPooler)
 	b.InstallAgent(pod, b.WorkerImage)
-	b.MountBasics(pod, engine.KeyAuthority)
+	b.MountBasics(pod, engine.KeyAuthority, engine.KeyServerAuthority)
 	b.MountServerCertificate(pod)
 	engine.MountConfig(pod, "config", configFolder, name)
 	engine.MountSecret(pod, "login", loginFolder, b.Cluster.Pooler(), engine.KeyPassword, engine.KeyURI)

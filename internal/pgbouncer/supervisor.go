@@ -1,98 +1,78 @@
 package pgbouncer
 
 import (
-	"bytes"
 	"context"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/exec"
 	"path"
 	"slices"
 	"sync"
-	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/names"
+	"github.com/holdfast-db/holdfast/internal/supervisor"
 )
 
-// supervisor is PgBouncer's parent, so the two end together. It reloads what has changed, and ends every pause that has no lease.
-type supervisor struct {
-	// loaded is the hash of the configuration. It is nil while PgBouncer does not answer.
-	loaded atomic.Pointer[string]
-
+// pooler is PgBouncer's parent, so the two end together. It reloads what has changed, and ends every pause that has no lease.
+type pooler struct {
+	supervisor.State
 	lock    sync.Mutex
 	console *pgconn.PgConn
-	// files is a hash of all that PgBouncer has read.
-	files string
-	lease lease
+	// config is a hash of the configuration that PgBouncer has read, and files one of all that it has.
+	config, files string
+	lease         lease
 }
 
 // Supervise runs PgBouncer until ctx ends, and then lets the running transactions finish.
-func Supervise(ctx context.Context) error {
-	s := &supervisor{}
-	if _, _, err := stage(); err != nil {
+func Supervise(ctx context.Context, _ []string) error {
+	s := &pooler{}
+	if _, err := stage(); err != nil {
 		return err
 	}
-	shareFileLimit()
-	process := exec.Command("pgbouncer", configFile)
-	process.Stdout, process.Stderr = os.Stdout, os.Stderr
-	if err := process.Start(); err != nil {
-		return fmt.Errorf("the image must have PgBouncer: %w", err)
-	}
-	context.AfterFunc(ctx, func() {
-		time.Sleep(time.Second) // Until then, the Service may still send new clients here.
-		_ = process.Process.Signal(os.Interrupt)
-	})
-	ended := make(chan error, 2)
-	go func() { ended <- process.Wait() }()
-	go func() { ended <- s.serve() }()
-	go wait.UntilWithContext(ctx, func(context.Context) { s.tend() }, 200*time.Millisecond)
-	return <-ended
+	s.Serve(s.answer)
+	stopping, stop := context.WithCancel(context.Background())
+	defer stop()
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) }) // Until then, the Service may still send new clients here.
+	return supervisor.Run(stopping, exec.Command("pgbouncer", configFile), syscall.SIGINT, func(*os.Process) { s.tend() })
 }
 
-// stage copies the mounted files to where PgBouncer reads them, and returns the configuration's hash and one of everything.
-func stage() (config, all string, err error) {
-	var contents [][]byte
-	for _, file := range []string{
-		path.Join(configFolder, configKey), path.Join(loginFolder, engine.KeyPassword), engine.ServerCertFile, engine.ServerKeyFile, engine.ServerAuthorityFile,
-	} {
-		content, readErr := os.ReadFile(file)
-		contents, err = append(contents, content), errors.Join(err, readErr)
+var (
+	mountedConfig   = path.Join(configFolder, configKey)
+	mountedPassword = path.Join(loginFolder, engine.KeyPassword)
+)
+
+// stage copies the mounted files to where PgBouncer reads them.
+func stage() (supervisor.Files, error) {
+	files, err := supervisor.Read(mountedConfig, mountedPassword, engine.ServerCertFile, engine.AuthorityFile, engine.ServerAuthorityFile)
+	if err != nil {
+		return nil, err
 	}
-	for file, content := range map[string][]byte{
-		configFile: contents[0], usersFile: []byte(pgx.Identifier{User}.Sanitize() + " " + pgx.Identifier{string(contents[1])}.Sanitize() + "\n"),
-	} {
-		if had, _ := os.ReadFile(file); err == nil && !bytes.Equal(had, content) {
-			err = os.WriteFile(file, content, 0o600)
-		}
-	}
-	return names.Hash(contents[0]), names.Hash(slices.Concat(contents...)), err
+	return files, supervisor.Files{
+		configFile: files[mountedConfig], usersFile: []byte(pgx.Identifier{User}.Sanitize() + " " + pgx.Identifier{string(files[mountedPassword])}.Sanitize() + "\n"),
+	}.Write()
 }
 
 func openConsole(ctx context.Context) (*pgconn.PgConn, error) {
 	return pgconn.Connect(ctx, fmt.Sprintf("host=%s port=%d user=pgbouncer dbname=pgbouncer", socketFolder, Port))
 }
 
-func (s *supervisor) tend() {
+func (s *pooler) tend() {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	if err := s.agree(ctx); err != nil && s.loaded.Swap(nil) != nil {
-		slog.Warn("PgBouncer does not answer", "error", err)
-	}
+	s.Report(s.agree(ctx))
 }
 
 // agree makes PgBouncer agree with the lease and the files.
-func (s *supervisor) agree(ctx context.Context) (err error) {
+func (s *pooler) agree(ctx context.Context) (err error) {
 	if s.console == nil || s.console.IsClosed() {
 		if s.console, err = openConsole(ctx); err != nil {
 			return err
@@ -109,19 +89,19 @@ func (s *supervisor) agree(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	config, files, err := stage()
-	if err == nil && files != s.files {
+	files, err := stage()
+	if err == nil && files.Hash() != s.files {
 		err = s.console.Exec(ctx, "RELOAD").Close()
 	}
 	if err == nil {
-		s.files = files
-		s.loaded.Store(&config)
+		s.files, s.config = files.Hash(), names.Hash(files[mountedConfig])
+		s.Loaded(files)
 	}
 	return err
 }
 
 // evict takes the user's name in hexadecimal. A client that stayed would work again once the name has its next password.
-func (s *supervisor) evict(ctx context.Context, user string) {
+func (s *pooler) evict(ctx context.Context, user string) {
 	console, err := openConsole(ctx)
 	if err != nil { // Then it has no clients.
 		return

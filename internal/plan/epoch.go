@@ -20,7 +20,7 @@ func (p *planner) cutOver() {
 	p.leave()
 	p.add(Step{Kind: Configure, Closed: true}, "Write the configuration of epoch %s", p.Target.Epoch)
 	p.startEpoch(true)
-	p.putUsers()
+	p.putUsers(true)
 	p.add(Step{Kind: Commit}, "Record epoch %s as the one that serves", p.Target.Epoch)
 	p.unmark()
 	p.add(Step{Kind: LetClientsIn}, "Let clients in")
@@ -33,7 +33,7 @@ func (p *planner) cutOver() {
 
 func (p *planner) restore() {
 	if p.Source != nil {
-		p.add(Step{Kind: RestoreData, Names: p.Target.InstanceNames[:1], Source: p.Source}, "Restore %s onto a new volume", p.Source.Text())
+		p.add(Step{Kind: RestoreData, Names: p.Target.InstanceNames[:1], Source: p.Source}, "Restore %s onto a new volume", p.Source.Text(p.Target.ReplaysLog))
 	}
 }
 
@@ -49,7 +49,9 @@ func (p *planner) leave() {
 	if serves {
 		p.awaitBackups()
 		p.add(Step{Kind: ShutClientsOut, Epoch: epoch, Disrupts: true, PausesWrites: true}, "Shut clients out")
-		p.add(Step{Kind: ArchiveLog, Epoch: epoch}, "Archive the last WAL of epoch %s", epoch)
+		if p.Target.ReplaysLog {
+			p.add(Step{Kind: ArchiveLog, Epoch: epoch}, "Archive the last WAL of epoch %s", epoch)
+		}
 	}
 	if epoch != p.Target.Epoch && !p.Live.Unproven(epoch) {
 		p.add(Step{Kind: StopStandbys, Epoch: epoch, Disrupts: true}, "Stop the standbys")

@@ -69,6 +69,10 @@ func Upgrade(goal Goal) []Step {
 			p.unmark()
 		}
 		p.configure()
+		p.certificates()
+		if applied := p.Live.Applied; applied != nil && applied.DataVersion != p.Target.DataVersion { // The new program opens no older data.
+			p.add(Step{Kind: RaiseData, Version: applied.DataVersion}, "See that the data has the format of %s", applied.DataVersion)
+		}
 		p.rollMembers()
 	}
 	p.conclude()
@@ -99,7 +103,7 @@ func (p *planner) verify() {
 
 // conclude leaves all that cannot be undone until the rest has been proved to work.
 func (p *planner) conclude() {
-	p.putUsers()
+	p.putUsers(false)
 	p.rollPoolers()
 	fresh := p.prepare()
 	p.verify()
@@ -108,7 +112,9 @@ func (p *planner) conclude() {
 	p.tidy()
 }
 
-func (p *planner) putUsers() { p.add(Step{Kind: PutUsers}, "Set up the users and the database") }
+func (p *planner) putUsers(closed bool) {
+	p.add(Step{Kind: PutUsers, Closed: closed}, "Set up the users and the database")
+}
 
 func (p *planner) awaitAccess() {
 	p.add(Step{Kind: AwaitAccess}, "Wait for the cluster's Databases and DatabaseUsers")
@@ -132,6 +138,10 @@ func (p *planner) requestBackups(repositories []string) {
 func (p *planner) tidy() {
 	for _, name := range without(p.Live.Instances(p.Target.Cluster), p.Target.InstanceNames...) {
 		p.add(Step{Kind: RemoveInstance, Names: []string{name}, Irreversible: true}, "Remove standby %s and its volume", name)
+	}
+	if version := p.Target.DataVersion; version != "" {
+		raises := p.Live.Applied != nil && p.Live.Applied.DataVersion != version
+		p.add(Step{Kind: RaiseData, Version: version, Irreversible: raises}, "Give the data the format of %s", version)
 	}
 	var growing []string
 	for _, volume := range Volumes(p.Target, p.Live) {

@@ -22,6 +22,7 @@ var remedies = []Step{
 	{Kind: UpdateMembers, Summary: "Put the instance's objects back"},
 	{Kind: Commit, Summary: "Record the spec again"},
 	{Kind: PutUsers, Summary: "Give the server the published passwords"},
+	spreadTrust, swap,
 	{Kind: Tend, Summary: "Tidy up"},
 	{Kind: SwitchPrimary, Summary: "Switch the primary over", Disrupts: true, PausesWrites: true},
 	{Kind: DiscardData},

@@ -31,6 +31,7 @@ const (
 	// Commit is the point of no return: what follows it cannot be undone.
 	Commit         Kind = "Commit"
 	RemoveInstance Kind = "RemoveInstance"
+	RaiseData      Kind = "RaiseData"
 	GrowVolumes    Kind = "GrowVolumes"
 	Prune          Kind = "Prune"
 )
@@ -41,6 +42,15 @@ const (
 	StopEpoch      Kind = "StopEpoch"
 	AbandonRestore Kind = "AbandonRestore"
 	DiscardShelved Kind = "DiscardShelved"
+)
+
+// The steps that replace certificates.
+const (
+	MakeAuthority    Kind = "MakeAuthority"
+	SpreadTrust      Kind = "SpreadTrust"
+	PromoteAuthority Kind = "PromoteAuthority"
+	SwapCertificates Kind = "SwapCertificates"
+	DropAuthority    Kind = "DropAuthority"
 )
 
 // The steps that mend a cluster.
@@ -86,7 +96,9 @@ type Step struct {
 	Epoch string `json:"epoch,omitempty"`
 	// Source is what to restore.
 	Source *v1alpha1.Source `json:"source,omitempty"`
-	// Closed leaves the clients' Services as they are.
+	// Version is the one to raise the data to.
+	Version string `json:"version,omitempty"`
+	// Closed lets no client in.
 	Closed bool `json:"closed,omitempty"`
 	// Holding keeps the poolers' clients waiting for as long as the step lasts.
 	Holding bool `json:"holding,omitempty"`

@@ -16,7 +16,7 @@ import (
 // doubt that "on" or "1:30" is text.
 func configFile(b engine.Blueprint, all parameters, instance string) (file []byte, hash string, err error) {
 	// Members reach each other by address, so they check the authority and not the name.
-	peer := patroni.User{Name: admin, SSLMode: "verify-ca", Cert: engine.CertFile, Key: engine.KeyFile, Authority: engine.AuthorityFile}
+	peer := patroni.User{Name: admin, SSLMode: "verify-ca", Cert: engine.CertFile, Key: engine.KeyFile, Authority: engine.ServerAuthorityFile}
 	config := patroni.NewLocal(b,
 		patroni.Bootstrap{
 			Initdb: initdb(b.Spec.Postgres.Initdb),

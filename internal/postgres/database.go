@@ -22,8 +22,7 @@ import (
 
 // database implements engine.Database. It is for one goroutine.
 type database struct {
-	secrets.Store
-	tls      *tls.Config
+	secrets.Keyring
 	sessions map[types.UID]*pgx.Conn
 	// nudged is when something that happens in its own time was last hurried, and how often it has been.
 	nudged time.Time
@@ -38,7 +37,7 @@ type database struct {
 
 // Open implements engine.Engine.
 func (Engine) Open(kube *k8s.Client, cluster names.Cluster, epoch string) engine.Database {
-	return &database{Store: secrets.Store{Kube: kube, Cluster: cluster, Epoch: epoch}, sessions: map[types.UID]*pgx.Conn{}}
+	return &database{Keyring: secrets.Keyring{Store: secrets.Store{Kube: kube, Cluster: cluster, Epoch: epoch}}, sessions: map[types.UID]*pgx.Conn{}}
 }
 
 func (d *database) Close() { d.closeAllBut("") }
@@ -93,13 +92,9 @@ func (d *database) primary(ctx context.Context) (*corev1.Pod, patroni.Election, 
 	return pod, election, err
 }
 
-func (d *database) api(ctx context.Context, pod *corev1.Pod) (api patroni.API, err error) {
-	if d.tls == nil {
-		if d.tls, err = d.ClientTLS(ctx); err != nil {
-			d.tls = nil
-		}
-	}
-	return patroni.API{Pod: pod, TLS: d.tls}, err
+func (d *database) api(ctx context.Context, pod *corev1.Pod) (patroni.API, error) {
+	own, err := d.Own(ctx)
+	return patroni.API{Pod: pod, TLS: own.TLS}, err
 }
 
 func connection(host string, trust *tls.Config) (*pgx.ConnConfig, error) {

@@ -52,7 +52,7 @@ func newParameters(spec *v1alpha1.ClusterSpec, known catalog.Catalog) parameters
 		p[syncSlots], p["hot_standby_feedback"] = "on", "on"
 	}
 	maps.Copy(p, parameters{
-		"ssl": "on", "ssl_cert_file": engine.CertFile, "ssl_key_file": engine.KeyFile, "ssl_ca_file": engine.AuthorityFile,
+		"ssl": "on", "ssl_cert_file": engine.ServerCertFile, "ssl_key_file": engine.ServerKeyFile, "ssl_ca_file": engine.AuthorityFile,
 		"unix_socket_directories":  socketFolder,
 		"shared_preload_libraries": strings.Join(spec.Postgres.Preload, ","),
 	})

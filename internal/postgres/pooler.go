@@ -3,17 +3,19 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/holdfast-db/holdfast/internal/names"
 	"github.com/holdfast-db/holdfast/internal/pgbouncer"
+	"github.com/holdfast-db/holdfast/internal/supervisor"
 	"github.com/holdfast-db/holdfast/k8s"
 )
 
 // tellPoolers ignores one that does not answer: its clients are cut off, as they would be without a pooler.
-func (d *database) tellPoolers(ctx context.Context, tell func(pgbouncer.API, context.Context) error) {
+func (d *database) tellPoolers(ctx context.Context, verb string) {
 	var (
 		pods    corev1.PodList
 		telling sync.WaitGroup
@@ -21,7 +23,7 @@ func (d *database) tellPoolers(ctx context.Context, tell func(pgbouncer.API, con
 	_ = d.Kube.List(ctx, &pods, k8s.Labelled(d.Cluster.Namespace, d.Cluster.Component(names.ComponentPooler)))
 	for _, pod := range pods.Items {
 		if api, err := d.api(ctx, &pod); err == nil && k8s.PodReady(&pod) {
-			telling.Go(func() { _ = tell(pgbouncer.API(api), ctx) })
+			telling.Go(func() { _, _ = supervisor.API(api).Call(ctx, verb) })
 		}
 	}
 	telling.Wait()
@@ -29,17 +31,17 @@ func (d *database) tellPoolers(ctx context.Context, tell func(pgbouncer.API, con
 
 func (d *database) Hold(ctx context.Context) {
 	d.holding = true
-	d.tellPoolers(ctx, pgbouncer.API.Hold)
+	d.tellPoolers(ctx, pgbouncer.Hold)
 }
 
 func (d *database) Release(ctx context.Context) {
 	d.holding = false
-	d.tellPoolers(ctx, pgbouncer.API.Release)
+	d.tellPoolers(ctx, pgbouncer.Release)
 }
 
 func (d *database) Evict(ctx context.Context, users []string) {
 	for _, user := range users {
-		d.tellPoolers(ctx, func(api pgbouncer.API, ctx context.Context) error { return api.Evict(ctx, user) })
+		d.tellPoolers(ctx, pgbouncer.Evict+hex.EncodeToString([]byte(user)))
 	}
 }
 
@@ -53,7 +55,7 @@ func (d *database) pooling(ctx context.Context, pod *corev1.Pod) error {
 	if !k8s.PodReady(pod) {
 		return k8s.Waiting("pod %s is not ready yet", pod.Name)
 	}
-	switch loaded, err := pgbouncer.API(api).Loaded(ctx); {
+	switch loaded, err := supervisor.API(api).Call(ctx, pgbouncer.Loaded); {
 	case err != nil || loaded == config.Annotations[names.AnnotationConfig]:
 		return err
 	case d.due():

@@ -34,6 +34,9 @@ func archiving(b engine.Blueprint) pgbackrest.Setup {
 	return pgbackrest.Setup{Blueprint: b, Server: server}
 }
 
+// ReplaysLog implements engine.Engine.
+func (Engine) ReplaysLog() bool { return true }
+
 // KeyFiles implements engine.Engine.
 func (Engine) KeyFiles(b engine.Blueprint, repository int, keys bucket.Keys) (map[string][]byte, error) {
 	return archiving(b).KeyFiles(repository, keys)

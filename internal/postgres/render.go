@@ -47,7 +47,7 @@ func (Engine) Render(b engine.Blueprint) (*engine.Manifests, error) {
 		config := &corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{configKey: string(file)}}
 		config.Annotations = map[string]string{names.AnnotationConfig: hash}
 		objects := engine.Objects{ConfigMaps: []*corev1.ConfigMap{config}}
-		objects.Grant(b.Cluster, meta, patroni.MemberRule(name))
+		objects.Grant(b.Cluster, meta, engine.LabelRule(name))
 		instance, err := b.Instance(name, format(b.Spec), corev1.PodTemplateSpec{
 			ObjectMeta: metav1.ObjectMeta{
 				Labels:      labels.Set{names.LabelScope: b.Cluster.Scope(b.Epoch)},
@@ -86,6 +86,7 @@ func instancePod(b engine.Blueprint, name string) corev1.PodSpec {
 		archiving(b).AddToInstance(&pod)
 	}
 	b.MountBasics(&pod)
+	b.MountServerCertificate(&pod)
 	engine.MountClaim(&pod, names.DataVolume, volumeFolder)
 	return pod
 }

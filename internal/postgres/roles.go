@@ -124,3 +124,11 @@ func (d *database) LastPrimary(ctx context.Context) (string, error) {
 func (d *database) ForgetElection(ctx context.Context) error {
 	return patroni.ForgetElection(ctx, d.Kube, d.Cluster, d.Epoch)
 }
+
+// Patroni's members are whichever pods run, and its clients all come through the Services. So these have nothing to do.
+
+func (*database) Found(context.Context, engine.Blueprint, []string) error { return nil }
+func (*database) Join(context.Context, engine.Blueprint, []string) error  { return nil }
+func (*database) Leave(context.Context, string) error                     { return nil }
+func (*database) RaiseData(context.Context, string) error                 { return nil }
+func (*database) Admit(context.Context) error                             { return nil }

@@ -33,10 +33,23 @@ func (c Check) clashes(ctx context.Context, e engine.Engine, target *engine.Mani
 			if exists && !target.Cluster.Owns(live) {
 				return fault.Final("metadata.name: the cluster needs %s, which exists and is not its own; remove that, or choose another name", k8s.Describe(object))
 			}
+			if k8s.UnknownKind(err) { // Another check says so.
+				return nil
+			}
 			return err
 		})
 	}
 	return all(checks...)
+}
+
+// certificate checks the user's own when it is new, or has to cover more. Trouble with it must not block an urgent change.
+func (c Check) certificate(ctx context.Context, target *engine.Manifests) error {
+	was, name := c.Live.Applied, target.Spec.TLS.SecretName
+	if name == "" || was != nil && was.Spec.TLS.SecretName == name && slices.Equal(was.PublishedHosts(), target.PublishedHosts()) {
+		return nil
+	}
+	_, _, err := secrets.Store{Kube: c.Kube, Cluster: target.Cluster}.Theirs(ctx, target.Blueprint, target.PublishedHosts()...)
+	return within("spec.tls.secretName", err)
 }
 
 // references checks that all exists that the overlay mounts, down to the key, and that new buckets have keys.
@@ -72,6 +85,11 @@ func (c Check) admitted(ctx context.Context, target *engine.Manifests) error {
 	for _, policy := range target.Shared.Policies {
 		if err := c.Kube.Put(ctx, policy, nil, client.DryRunAll); err != nil {
 			return within("spec.networkPolicy", err)
+		}
+	}
+	if exports := target.Shared.Exports; len(exports) > 0 {
+		if err := c.Kube.Put(ctx, exports[0], nil, client.DryRunAll); k8s.UnknownKind(err) {
+			return fault.Final("spec.exportServices: this Kubernetes cluster has no ServiceExport (multicluster.x-k8s.io/v1alpha1); install its definition, or switch this off")
 		}
 	}
 	if len(target.Poolers) > 0 {

@@ -48,7 +48,7 @@ func (c Check) Render(ctx context.Context) (*engine.Manifests, error) {
 	if err != nil {
 		return nil, err
 	}
-	target, err := e.Render(blueprint)
+	target, err := engine.Render(e, blueprint)
 	if err != nil {
 		return nil, err
 	}
@@ -60,6 +60,7 @@ func (c Check) Render(ctx context.Context) (*engine.Manifests, error) {
 	return target, all(
 		func() error { return c.volumes(ctx, target) },
 		func() error { return c.references(ctx, e, target) },
+		func() error { return c.certificate(ctx, target) },
 		func() error { return c.source(ctx, target) },
 		func() error { return c.clashes(ctx, e, target) },
 		func() error { return c.admitted(ctx, target) })
@@ -85,9 +86,8 @@ func (c Check) validate(e engine.Engine, spec *v1alpha1.ClusterSpec) field.Error
 		return append(errs, e.Validate(spec, nil)...)
 	}
 	applied := c.Live.Applied.Spec
-	if spec.Engine != applied.Engine || spec.Version != applied.Version {
-		errs = append(errs, field.Forbidden(field.NewPath("spec", "version"),
-			"the cluster runs "+string(applied.Engine)+" "+string(applied.Version)+", which cannot change; put it back as it was"))
+	if spec.Engine != applied.Engine {
+		return append(errs, field.Forbidden(field.NewPath("spec", "engine"), "the cluster runs "+string(applied.Engine)+", which cannot change; put it back as it was"))
 	}
 	return slices.Concat(errs, e.Validate(spec, applied), encryptionKept(spec, applied))
 }
@@ -96,6 +96,9 @@ func (c Check) validate(e engine.Engine, spec *v1alpha1.ClusterSpec) field.Error
 func (c Check) images(b *engine.Blueprint) {
 	if applied := c.Live.Applied; applied != nil && !c.Update {
 		b.DefaultImage, b.PoolerImage, b.WorkerImage = applied.DefaultImage, applied.PoolerImage, applied.WorkerImage
+		if was := ":" + string(applied.Spec.Version); b.Spec.Version != applied.Spec.Version && strings.HasSuffix(b.DefaultImage, was) {
+			b.DefaultImage = strings.TrimSuffix(b.DefaultImage, was) + ":" + string(b.Spec.Version)
+		}
 	}
 	for _, set := range c.Live.Sets {
 		for _, container := range set.Spec.Template.Spec.Containers {

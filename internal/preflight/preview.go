@@ -29,7 +29,7 @@ func (c Check) Preview(ctx context.Context) ([]plan.Step, error) {
 		// What an unfinished provision leaves is only known once it has been taken apart.
 		c.Live, first = &inventory.Inventory{Record: &inventory.Record{}}, plan.Retain()
 	}
-	c.Installation = engines.Installation{Home: "default", Postgres: "default", Pooler: "default", Worker: "default"} // The worker knows the real ones, and no step depends on them.
+	c.Installation = engines.Installation{Home: "default", Postgres: "default", MongoDB: "default", Pooler: "default", Worker: "default"} // The worker knows the real ones, and no step depends on them.
 	target, err := c.Render(ctx)
 	if err != nil {
 		return nil, err

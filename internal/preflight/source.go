@@ -36,6 +36,9 @@ func Find(ctx context.Context, kube *k8s.Client, reader *engine.Manifests, sourc
 	if err := fault.Invalid(source.Validate(nil)); err != nil {
 		return origin, err
 	}
+	if source.Time != "" && !reader.ReplaysLog {
+		return origin, fault.Final("%s cannot be restored to a time; name a backup, or leave the time out for the newest", reader.Spec.Engine)
+	}
 	if source.Time != "" {
 		origin.Target.Time, _ = v1alpha1.ParseTime(source.Time) // It is valid.
 	}
@@ -46,6 +49,9 @@ func Find(ctx context.Context, kube *k8s.Client, reader *engine.Manifests, sourc
 	catalog, err := catalogOf(ctx, kube, origin.Place.Cluster, reader)
 	if err != nil {
 		return origin, err
+	}
+	if catalog.Spec.Engine != reader.Spec.Engine {
+		return origin, fault.Final("cluster %s runs %s, and this one %s", source.Cluster, catalog.Spec.Engine, reader.Spec.Engine)
 	}
 	origin.Place.Epoch, origin.Target.Serving = catalog.Serving.Epoch, catalog.Serving
 	repository, err := origin.byName(ctx, kube, source)

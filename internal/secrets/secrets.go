@@ -5,14 +5,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/tls"
 	"maps"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/holdfast-db/holdfast/internal/certs"
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/fault"
 	"github.com/holdfast-db/holdfast/internal/names"
@@ -47,7 +46,9 @@ func (s Store) put(ctx context.Context, name string, fill func(data) error) (cha
 	before := secret.Data
 	secret.Data = data{}
 	maps.Copy(secret.Data, before)
-	if err := fill(secret.Data); err != nil || equality.Semantic.DeepEqual(before, secret.Data) {
+	err = fill(secret.Data)
+	maps.DeleteFunc(secret.Data, func(_ string, value []byte) bool { return value == nil })
+	if err != nil || equality.Semantic.DeepEqual(before, secret.Data) {
 		return false, err
 	}
 	switch {
@@ -63,34 +64,13 @@ func (s Store) put(ctx context.Context, name string, fill func(data) error) (cha
 	return true, s.Kube.Create(ctx, &secret)
 }
 
-func pair(d data) certs.Pair {
-	return certs.Pair{Cert: d[corev1.TLSCertKey], Key: d[corev1.TLSPrivateKeyKey]}
-}
-
-// Put makes the certificates and the logins. It keeps every key and password that exists.
-func (s Store) Put(ctx context.Context, logins []engine.Login) error {
-	var served corev1.Secret
-	if _, err := s.Kube.Find(ctx, s.Cluster.Key(s.Cluster.TLSSecret()), &served); err != nil {
-		return err
-	}
-	var (
-		authority certs.Pair
-		leaf      = pair(served.Data)
-		passwords = make([]string, len(logins))
-	)
-	_, err := s.put(ctx, s.Cluster.CASecret(), func(d data) (err error) {
-		// An authority whose key was deleted serves on with its certificate, which running pods and clients trust.
-		if authority = pair(d); authority.Key == nil {
-			if authority.Cert = served.Data[engine.KeyAuthority]; !authority.Issued(leaf, s.Cluster.Hosts()) {
-				authority, err = certs.NewAuthority("Holdfast " + s.Cluster.Name)
-			}
-		}
-		if d[corev1.TLSCertKey] = authority.Cert; authority.Key != nil {
-			d[corev1.TLSPrivateKeyKey] = authority.Key
-		}
-		for i, login := range logins {
+// Put makes the certificates and the logins. It keeps every password that exists, and each certificate that needs no renewal.
+func (s Store) Put(ctx context.Context, b engine.Blueprint, logins []engine.Login, renewal Renewal) error {
+	passwords := map[string]string{}
+	t, err := s.putAuthority(ctx, b, func(spare data) (err error) {
+		for _, login := range append(logins, engine.Login{Secret: s.Cluster.TLSSecret()}) {
 			if err == nil {
-				passwords[i], err = s.password(ctx, login.Secret, d)
+				passwords[login.Secret], err = s.password(ctx, login.Secret, spare)
 			}
 		}
 		return err
@@ -98,25 +78,13 @@ func (s Store) Put(ctx context.Context, logins []engine.Login) error {
 	if err != nil {
 		return err
 	}
-	issue := func(secret, user string) error {
-		_, err := s.put(ctx, secret, func(d data) (err error) {
-			leaf := pair(d)
-			if !authority.Issued(leaf, s.Cluster.Hosts()) {
-				leaf, err = authority.Issue(user, s.Cluster.Hosts())
-			}
-			d[corev1.TLSCertKey], d[corev1.TLSPrivateKeyKey], d[engine.KeyAuthority] = leaf.Cert, leaf.Key, authority.Cert
-			return err
-		})
-		return err
-	}
-	err = cmp.Or(issue(s.Cluster.TLSSecret(), engine.CertificateUser), issue(s.Cluster.ServerSecret(), ""))
-	for i, login := range logins {
+	trusted, err := s.putCertificates(ctx, t, renewal, passwords[s.Cluster.TLSSecret()])
+	for _, login := range logins {
 		if err != nil {
 			break
 		}
 		_, err = s.put(ctx, login.Secret, func(d data) error {
-			maps.Copy(d, login.Data(cmp.Or(string(d[engine.KeyPassword]), passwords[i]), authority.Cert))
-			maps.DeleteFunc(d, func(_ string, value []byte) bool { return value == nil })
+			maps.Copy(d, login.Data(cmp.Or(string(d[engine.KeyPassword]), passwords[login.Secret]), trusted))
 			return nil
 		})
 	}
@@ -133,9 +101,9 @@ func (s Store) password(ctx context.Context, secret string, spare data) (string,
 }
 
 // Drift describes the last Secret that Put would write, which is the one that its user knows. It is empty if there is none.
-func (s Store) Drift(ctx context.Context, logins []engine.Login) (found string, err error) {
+func (s Store) Drift(ctx context.Context, b engine.Blueprint, logins []engine.Login) (found string, err error) {
 	s.instead = func(name string, drift k8s.Drift) { found = "Secret " + name + " " + string(drift) }
-	err = s.Put(ctx, logins)
+	err = s.Put(ctx, b, logins, Renewal{Swap: true})
 	return found, err
 }
 
@@ -146,11 +114,38 @@ func (s Store) Read(ctx context.Context, name string) (map[string][]byte, error)
 	return secret.Data, err
 }
 
-// ClientTLS logs in to any of the cluster's pods with the cluster's certificate.
-func (s Store) ClientTLS(ctx context.Context) (*tls.Config, error) {
+// Server is the way into the cluster's own pods. Its Login is left to the caller.
+func (s Store) Server(ctx context.Context) (server engine.Server, err error) {
 	d, err := s.Read(ctx, s.Cluster.TLSSecret())
-	if err != nil {
-		return nil, err
+	if err == nil {
+		server.Cluster, server.Key = s.Cluster, string(d[engine.KeyPassword])
+		server.TLS, err = pair(d).Client(d[engine.KeyServerAuthority], s.Cluster.Host(s.Cluster.ReadWrite()))
 	}
-	return pair(d).Client(d[engine.KeyAuthority], s.Cluster.Host(s.Cluster.ReadWrite()))
+	return server, err
+}
+
+// Keyring has a Store's Server. It reads that again every few seconds, as certificates are renewed, and outlasts the API server.
+type Keyring struct {
+	Store
+	server engine.Server
+	readAt time.Time
+}
+
+// Own is the Server.
+func (k *Keyring) Own(ctx context.Context) (engine.Server, error) {
+	if k.server.TLS != nil && time.Since(k.readAt) < 2*time.Second {
+		return k.server, nil
+	}
+	if k.server.TLS != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, 500*time.Millisecond)
+		defer cancel()
+	}
+	server, err := k.Server(ctx)
+	if k.readAt = time.Now(); err == nil {
+		k.server = server
+	} else if k.server.TLS == nil {
+		return server, err
+	}
+	return k.server, nil
 }

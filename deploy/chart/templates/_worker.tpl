@@ -44,6 +44,7 @@ securityContext:
   env:
     - {name: HOLDFAST_WORKER_IMAGE, value: {{ .Values.worker.image | quote }}}
     - {name: HOLDFAST_POSTGRES_IMAGE, value: {{ .Values.postgres.repository | quote }}}
+    - {name: HOLDFAST_MONGODB_IMAGE, value: {{ .Values.mongodb.repository | quote }}}
     - {name: HOLDFAST_POOLER_IMAGE, value: {{ .Values.pooler.image | quote }}}
     - {name: HOLDFAST_HOME_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
     - {name: HOLDFAST_LOG_LEVEL, value: {{ .Values.worker.logLevel }}}

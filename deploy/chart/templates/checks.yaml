@@ -1,6 +1,8 @@
 {{- /* What values.schema.json could only refuse with a message that names no remedy. */}}
-{{- if regexMatch "[:@][^/]*$" .Values.postgres.repository }}
-{{- fail (printf "postgres.repository %q has a tag: remove it, as the worker appends the major version" .Values.postgres.repository) }}
+{{- range $engine, $values := pick .Values "postgres" "mongodb" }}
+{{- if regexMatch "[:@][^/]*$" $values.repository }}
+{{- fail (printf "%s.repository %q has a tag: remove it, as the worker appends the major version" $engine $values.repository) }}
+{{- end }}
 {{- end }}
 
 {{- if and .Values.networkPolicy.from (not .Values.networkPolicy.enabled) }}

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package pgbouncer
+package supervisor
 
 // shareFileLimit has nothing to do where the program is only the CLI.
 func shareFileLimit() {}

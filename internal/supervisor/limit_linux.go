@@ -1,4 +1,4 @@
-package pgbouncer
+package supervisor
 
 import "syscall"
 
@@ -6,6 +6,6 @@ import "syscall"
 func shareFileLimit() {
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) == nil {
-		_ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit) // PgBouncer logs the one that it has.
+		_ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit) // The server logs one that is too low.
 	}
 }

@@ -1,0 +1,143 @@
+package mongodb
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/kelseyhightower/envconfig"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/holdfast-db/holdfast/internal/engine"
+	"github.com/holdfast-db/holdfast/internal/names"
+	"github.com/holdfast-db/holdfast/internal/supervisor"
+	"github.com/holdfast-db/holdfast/k8s"
+)
+
+// The files that mongod reads. It needs a certificate and its key in one, and a key that only its owner can read.
+const (
+	serverFile    = "/tmp/server.pem"
+	authorityFile = "/tmp/ca.crt"
+	keyFile       = "/tmp/member.key"
+)
+
+// instance is mongod's parent. It reloads its certificates and publishes its role, with no help from the worker.
+type instance struct {
+	Namespace, Member, Terms, Version string
+
+	state  supervisor.State
+	kube   *k8s.Client
+	server member
+	// files is a hash of those that mongod has read.
+	files string
+	// seen is what mongod has said last.
+	seen atomic.Pointer[hello]
+}
+
+// Supervise runs mongod with the arguments until ctx ends.
+func Supervise(ctx context.Context, args []string) error {
+	i := &instance{}
+	files, filesErr := stage()
+	config, err := rest.InClusterConfig()
+	if err := errors.Join(envconfig.Process("holdfast", i), filesErr, err, os.MkdirAll(dataFolder, 0o700), i.checkVersion()); err != nil {
+		return err
+	}
+	i.files = files.Hash()
+	i.kube, err = k8s.New(config)
+	if err != nil {
+		return err
+	}
+	// It is this pod's own port, and the certificate there may be the old one or the new.
+	if i.server, err = connect(hostPort("127.0.0.1"), &tls.Config{InsecureSkipVerify: true}, system(string(files[engine.MemberKeyFile])), nil); err != nil {
+		return err
+	}
+	i.state.Serve(nil)
+	go i.publish(context.WithoutCancel(ctx))
+	return supervisor.Run(ctx, exec.Command("mongod", append(args,
+		"--dbpath="+dataFolder, "--bind_ip_all", "--nounixsocket", "--keyFile="+keyFile, "--oplogSize="+oplogMegabytes(), "--quiet",
+		"--tlsMode=requireTLS", "--tlsCertificateKeyFile="+serverFile, "--tlsCAFile="+authorityFile, "--tlsAllowConnectionsWithoutCertificates",
+		"--setParameter=tlsWithholdClientCertificate=true", "--setParameter=enableLocalhostAuthBypass=false", "--setParameter=suppressNoTLSPeerCertificateWarning=true",
+		"--setParameter=authenticationMechanisms=SCRAM-SHA-256", "--setParameter=shutdownTimeoutMillisForSignaledShutdown=1000",
+	)...), syscall.SIGTERM, func(*os.Process) { i.state.Report(i.tend()) })
+}
+
+// checkVersion stops an image of another release before it can touch the data.
+func (i *instance) checkVersion() error {
+	output, err := exec.Command("mongod", "--version").Output()
+	if first, _, _ := strings.Cut(string(output), "\n"); err == nil && !strings.Contains(first, " v"+i.Version+".") {
+		return fmt.Errorf("the image has %s, and spec.version is %s", first, i.Version)
+	}
+	return err
+}
+
+func stage() (supervisor.Files, error) {
+	files, err := supervisor.Read(engine.ServerCertFile, engine.ServerKeyFile, engine.AuthorityFile, engine.ServerAuthorityFile, engine.MemberKeyFile)
+	if err != nil {
+		return nil, err
+	}
+	return files, supervisor.Files{
+		serverFile:    slices.Concat(files[engine.ServerCertFile], []byte("\n"), files[engine.ServerKeyFile]),
+		authorityFile: files[engine.ServerAuthorityFile], keyFile: files[engine.MemberKeyFile],
+	}.Write()
+}
+
+// tend fails unless the member serves.
+func (i *instance) tend() error {
+	ctx, cancel := context.WithTimeout(context.Background(), silence)
+	defer cancel()
+	now, err := ask[hello](ctx, i.server, "hello", 1)
+	if i.seen.Store(&now); err != nil {
+		return errors.New(cause(err))
+	}
+	if files, err := stage(); err == nil && (files.Hash() == i.files || i.server.run(ctx, "rotateCertificates", 1) == nil) {
+		i.files = files.Hash()
+		i.state.Loaded(files)
+	}
+	if !now.Primary && !now.Secondary {
+		return errors.New("it is neither the primary nor a secondary")
+	}
+	return nil
+}
+
+// publish labels the pod with its role, and records each term that it is the primary in. It runs apart, since the API server may be down.
+func (i *instance) publish(ctx context.Context) {
+	var said *hello
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		ctx, cancel := context.WithTimeout(ctx, silence)
+		defer cancel()
+		now := i.seen.Load()
+		if now == nil || said != nil && *now == *said {
+			return
+		}
+		var (
+			role *string
+			err  error
+		)
+		if now.Secondary {
+			role = new(names.RoleReplica)
+		} else if now.Primary {
+			role = new(names.RolePrimary)
+			terms := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: i.Namespace, Name: i.Terms}}
+			err = client.IgnoreNotFound(i.kube.Mark(ctx, terms, "annotations", termPrefix+i.Member, new(strconv.FormatInt(now.term(), 10))))
+		}
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: i.Namespace, Name: names.Pod(i.Member)}}
+		if errors.Join(err, i.kube.Mark(ctx, pod, "labels", names.LabelRole, role)) == nil {
+			said = now
+		} else {
+			time.Sleep(time.Second)
+		}
+	}, 50*time.Millisecond)
+}
