@@ -5,12 +5,18 @@ import (
 	"context"
 	"time"
 
+	"go.temporal.io/sdk/activity"
+
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/health"
 	"github.com/holdfast-db/holdfast/internal/inventory"
 	"github.com/holdfast-db/holdfast/internal/names"
 	"github.com/holdfast-db/holdfast/internal/secrets"
+	"github.com/holdfast-db/holdfast/k8s"
 )
+
+// mountDelay is how long a Secret may take to reach the files of a pod that is not ours to hurry.
+const mountDelay = 2 * time.Minute
 
 func (s *step) putSecrets(ctx context.Context, renewal secrets.Renewal) error {
 	return s.secrets.Put(ctx, s.target.Blueprint, s.engine.Logins(s.target.Blueprint), renewal)
@@ -29,7 +35,14 @@ func (s *step) spreadTrust(ctx context.Context) error {
 	if err := cmp.Or(s.putSecrets(ctx, secrets.Renewal{}), s.awaitCertificates(ctx)); err != nil || s.live.Primary() == "" {
 		return err
 	}
-	return s.accessSettled(ctx)
+	if err := s.accessSettled(ctx); err != nil {
+		return err
+	}
+	abrupt, err := s.secrets.Abrupt(ctx, s.target.Blueprint)
+	if abrupt && time.Since(activity.GetInfo(ctx).ScheduledTime) < min(mountDelay, s.spec.TLS.Grace()) {
+		return k8s.Busy("the kubelets have %s to give clients the new authority", min(mountDelay, s.spec.TLS.Grace()))
+	}
+	return err
 }
 
 func (s *step) swapCertificates(ctx context.Context) error {

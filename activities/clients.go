@@ -28,7 +28,7 @@ func (s *step) shutClientsOut(ctx context.Context) error {
 }
 
 func (s *step) letClientsIn(ctx context.Context) error {
-	if s.live.Primary() != "" {
+	if s.live.Primary() != "" || s.resource.DeletionTimestamp == nil {
 		if err := s.db.Admit(ctx); err != nil {
 			return err
 		}

@@ -64,6 +64,9 @@ func (s *step) finalBackup(ctx context.Context) error {
 	backup.Annotations = map[string]string{v1alpha1.AnnotationFinal: string(s.resource.UID)}
 	exists, err := s.Kube.Find(ctx, client.ObjectKeyFromObject(backup), backup)
 	if err == nil && !exists {
+		if err := s.db.Disconnect(ctx); err != nil { // A write after the backup would be lost.
+			return k8s.Waiting("%s. %s", err.Error(), wayOut)
+		}
 		if err = s.changeStatus(ctx, func(status *v1alpha1.ClusterStatus) { status.Enqueue(backup.Name) }); err == nil {
 			err = s.Kube.Create(ctx, backup)
 		}

@@ -91,6 +91,9 @@ func (s *step) discardData(ctx context.Context) error {
 		if err := s.anotherServes(ctx, name); err != nil {
 			return err
 		}
+		if err := s.db.Leave(ctx, name); err != nil { // Without its data it must have no vote.
+			return err
+		}
 		if err := s.stop(ctx, member, nil); err != nil {
 			return err
 		}

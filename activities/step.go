@@ -117,6 +117,9 @@ func (a *Activities) runStep(ctx context.Context, in StepInput, check func(*step
 	}
 	s.secrets, s.db = secrets.Store{Kube: a.Kube, Cluster: in.Cluster, Epoch: epoch}, s.engine.Open(a.Kube, in.Cluster, epoch)
 	defer s.db.Close()
+	if s.target != nil {
+		s.secrets.Hosts = s.target.PublishedHosts()
+	}
 
 	first := true
 	return a.wait(ctx, s.waiting(ctx), func(ctx context.Context) error {

@@ -54,6 +54,12 @@ func (a *Activities) Submit(ctx context.Context, in Submission) (v1alpha1.Reques
 		return withSpec(in.Spec, func(point v1alpha1.RestorePoint) (v1alpha1.Request, error) {
 			return client.Restore(ctx, namespace, name, point)
 		})
+	case v1alpha1.OperationRotateCA:
+		return withSpec(in.Spec, func(spec struct {
+			Revoke bool `json:"revoke"`
+		}) (v1alpha1.Request, error) {
+			return client.RotateCA(ctx, namespace, name, spec.Revoke)
+		})
 	case v1alpha1.OperationSwitchover:
 		return withSpec(in.Spec, func(spec struct {
 			To string `json:"to"`
@@ -61,7 +67,7 @@ func (a *Activities) Submit(ctx context.Context, in Submission) (v1alpha1.Reques
 			return client.Switchover(ctx, namespace, name, spec.To)
 		})
 	case v1alpha1.OperationRestart, v1alpha1.OperationUpdate, v1alpha1.OperationRepair, v1alpha1.OperationRollback, v1alpha1.OperationDiscard,
-		v1alpha1.OperationRenewTLS, v1alpha1.OperationRotateCA:
+		v1alpha1.OperationRenewTLS:
 		return withSpec(in.Spec, func(struct{}) (v1alpha1.Request, error) { return client.Act(ctx, namespace, name, in.Type, "") })
 	case v1alpha1.OperationFence, v1alpha1.OperationUnfence, v1alpha1.OperationFailover, v1alpha1.OperationRebuild:
 		return withSpec(in.Spec, func(spec struct {

@@ -4,6 +4,9 @@ package e2e
 
 import (
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"regexp"
@@ -17,6 +20,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
 	mcscrd "sigs.k8s.io/mcs-api/config/crd"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
@@ -127,6 +131,12 @@ func (s *scene) served() (server, own *x509.Certificate) {
 	return want.Server, want.Own
 }
 
+func (s *scene) foreignAuthority() certs.Pair {
+	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(s)
+	authority := must(cert.NewSelfSignedCACert(cert.Config{CommonName: rand.Text()}, key))(s)
+	return certs.Pair{Cert: must(cert.EncodeCertificates(authority))(s), Key: must(keyutil.MarshalPrivateKeyToPEM(key))(s)}
+}
+
 // theirs writes a Secret as cert-manager does.
 func (s *scene) theirs(authority certs.Pair, hosts ...string) certs.Pair {
 	leaf := must(authority.Issue("", hosts))(s)
@@ -143,7 +153,7 @@ func TestEveryEngineChangesItsCertificatesUnderLoadWithNoRestart(t *testing.T) {
 		s.succeeds(s.apply())
 		s.backupsSucceed()
 		published := func() []byte { return s.secret(s.AppSecret())[engine.KeyAuthority] }
-		first, pods, theirs := published(), s.pods(), must(certs.NewAuthority("theirs"))(s)
+		first, pods, theirs := published(), s.pods(), s.foreignAuthority()
 		writer := must(rig.Write(s.ctx, s.verified(first)))(s)
 		defer writer.Stop()
 
@@ -174,17 +184,19 @@ func TestEveryEngineChangesItsCertificatesUnderLoadWithNoRestart(t *testing.T) {
 		s.calm()
 
 		s.theirs(theirs, s.Host(s.ReadWrite()))
-		s.spec.TLS.SecretName = "theirs"
+		s.spec.TLS = v1alpha1.TLS{SecretName: "theirs", GracePeriodSeconds: 1}
 		_, err := s.client.Apply(s.ctx, s.manifest())
 		require.ErrorContains(s, err, "spec.tls.secretName: the certificate in Secret theirs cannot be used")
 		s.theirs(theirs, s.Host("*"))
 		s.succeeds(s.apply())
 		assert.NoError(s, s.handshake(must(cert.NewPoolFromBytes(theirs.Cert))(s)))
-		leaf := s.theirs(theirs, s.Host("*"), "renewed.example.com")
+		theirs = s.foreignAuthority()
+		leaf := s.theirs(theirs, s.Host("*"))
 		s.eventually("the user's Secret is followed", func(t assert.TestingT) {
 			server, _ := s.served()
 			assert.True(t, server.Equal(certs.First(leaf.Cert)))
 		})
+		s.eventually("their first authority is dropped", func(t assert.TestingT) { assert.Equal(t, string(second)+string(theirs.Cert), string(published())) })
 		s.calm()
 		assert.NotContains(s, string(s.secret(s.TLSSecret())[engine.KeyAuthority]), string(theirs.Cert), "it would admit a client as the superuser")
 

@@ -78,6 +78,22 @@ func TestAReplicaSetGrowsUpgradesAndComesBackWithNoWriteFailed(t *testing.T) {
 	s.local("kill", s.Namespace, names.Pod(s.live().Primary()), names.DatabaseContainer)
 	s.keeps(writer)
 	s.calm()
+	standbys := s.standbys()
+	s.cli(0, "", "rebuild", "db", standbys[0], "--yes")
+
+	// With two of three stopped, only a failover gives it a primary.
+	rows, primary = writer.Stop(), s.live().Primary()
+	for _, name := range standbys {
+		s.cli(0, "", "fence", "db", name)
+	}
+	s.shows(v1alpha1.ConditionAvailable, "False NoPrimary")
+	s.cli(0, "", "failover", "db", primary, "--yes")
+	s.shows(v1alpha1.ConditionReplicating, "False NoStandby: The primary commits alone")
+	for _, name := range standbys {
+		s.cli(0, "", "unfence", "db", name)
+	}
+	s.calm()
+	assert.Zero(t, must(rows.Lost(s.ctx, s.table()))(s))
 }
 
 func (s *scene) mongoUsers() {

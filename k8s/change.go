@@ -1,7 +1,6 @@
 package k8s
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"reflect"
@@ -80,10 +79,4 @@ func (c *Client) Touch(ctx context.Context, pod *corev1.Pod, annotation string) 
 	touched := pod.DeepCopy()
 	metav1.SetMetaDataAnnotation(&touched.ObjectMeta, annotation, time.Now().UTC().Format(time.RFC3339Nano))
 	return client.IgnoreNotFound(c.Patch(ctx, touched, client.MergeFrom(pod)))
-}
-
-// Mark sets one of an object's "labels" or "annotations", or with nil removes it. It needs no right to read the object.
-func (c *Client) Mark(ctx context.Context, object client.Object, kind, key string, value *string) error {
-	patch, err := json.Marshal(map[string]map[string]map[string]*string{"metadata": {kind: {key: value}}})
-	return cmp.Or(err, c.Patch(ctx, object, client.RawPatch(types.MergePatchType, patch)))
 }

@@ -44,11 +44,18 @@ func (f floor) settle(ctx context.Context) error {
 	return f.healthy(ctx, dial)
 }
 
-func (f floor) provision(ctx context.Context) error {
-	kubectl := exec.CommandContext(ctx, "kubectl", "--context", rig.LocalContext, "-n", f.namespace, "create", "-f", "-")
-	kubectl.Stdin = bytes.NewReader(floorManifest)
+func (s site) create(ctx context.Context, manifest []byte) error {
+	kubectl := exec.CommandContext(ctx, "kubectl", "--context", rig.LocalContext, "-n", s.namespace, "create", "-f", "-")
+	kubectl.Stdin = bytes.NewReader(manifest)
 	if output, err := kubectl.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, output)
+	}
+	return nil
+}
+
+func (f floor) provision(ctx context.Context) error {
+	if err := f.create(ctx, floorManifest); err != nil {
+		return err
 	}
 	return f.settle(ctx)
 }

@@ -67,42 +67,46 @@ func (r *results) spread(f figure) string {
 	return fmt.Sprintf("%.1f s (%.1f–%.1f)", r.median(f), slices.Min(r.times[f]).Seconds(), slices.Max(r.times[f]).Seconds())
 }
 
+var (
+	runs       = flag.Int("runs", 3, "how often each subject is timed")
+	failures   = flag.Bool("failures", true, "also time the loss of the primary's pod and node")
+	operations = flag.Bool("operations", true, "time the operations on three instances")
+	pooler     = flag.Bool("pooler", true, "run pgbench through the pooler during planned operations")
+	mongodb    = flag.Bool("mongodb", true, "time a replica set")
+	users      = flag.String("users", "200 2000", "the numbers of users to apply at once")
+	data       = flag.String("data", "100MB 10GB", "the sizes at which to time backups and restores")
+)
+
 func main() {
-	runs := flag.Int("runs", 3, "how often each subject is timed")
-	failures := flag.Bool("failures", true, "also time the loss of the primary's pod and node")
-	operations := flag.Bool("operations", true, "time the operations on three instances")
-	data := flag.String("data", "100MB 10GB", "the sizes at which to time backups and restores")
-	users := flag.String("users", "200 2000", "the numbers of users to apply at once")
-	pooler := flag.Bool("pooler", true, "run pgbench through the pooler during planned operations")
 	flag.Parse()
 	log.SetFlags(0)
-	if err := bench(max(*runs, 1), *operations, *failures, *pooler, strings.Fields(*users), strings.Fields(*data)); err != nil {
+	if err := bench(max(*runs, 1)); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func bench(runs int, operations, failures, pooler bool, users, sizes []string) error {
+func bench(runs int) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	kube, err := rig.Connect(rig.LocalContext)
-	if err != nil {
-		return err
+	if err == nil && *operations {
+		err = benchOperations(ctx, kube, runs, *failures)
 	}
-	if operations {
-		err = benchOperations(ctx, kube, runs, failures)
-	}
-	if err == nil && pooler {
+	if err == nil && *pooler {
 		err = benchPooler(ctx, kube, runs)
 	}
-	for _, count := range users {
+	if err == nil && *mongodb {
+		err = benchMongoDB(ctx, kube, runs)
+	}
+	for count := range strings.FieldsSeq(*users) {
 		if err == nil {
 			err = benchUsers(ctx, kube, count)
 		}
 	}
-	if err != nil || len(sizes) == 0 {
+	if err != nil || *data == "" {
 		return err
 	}
-	return benchBackups(ctx, kube, sizes, runs)
+	return benchBackups(ctx, kube, strings.Fields(*data), runs)
 }
 
 func benchOperations(ctx context.Context, kube *k8s.Client, runs int, failures bool) error {

@@ -136,7 +136,7 @@ func (s *Store) Write(ctx context.Context, entry backups.Entry, progress func(in
 	if err = cmp.Or(err, <-packed); err != nil {
 		return err
 	}
-	entry.Ended, entry.DatabaseBytes, entry.StoredBytes = time.Now().UTC(), plain.bytes, stored.bytes
+	entry.Ended, entry.DatabaseBytes, entry.StoredBytes = time.Now().UTC(), cmp.Or(entry.DatabaseBytes, plain.bytes), stored.bytes
 	encoded, err := json.Marshal(entry)
 	return cmp.Or(err, s.shelf.Write(ctx, name+entrySuffix, bytes.NewReader(encoded), int64(len(encoded))))
 }

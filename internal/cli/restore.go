@@ -62,7 +62,7 @@ func parseMoment(text string, now time.Time) (time.Time, error) {
 
 func pointFlags(command *cobra.Command, point *v1alpha1.RestorePoint) {
 	flags := command.Flags()
-	flags.Var((*moment)(&point.Time), "to", "Restore what was committed by then: 2026-12-30T09:15:00Z, '2026-12-30 10:15:00+01' or '10m ago' (default: everything)")
+	flags.Var((*moment)(&point.Time), "to", "Restore what was committed by then: 2026-12-30T09:15:00Z, '2026-12-30 10:15:00+01' or '10m ago' (default: everything, or MongoDB's newest backup)")
 	flags.StringVar(&point.Backup, "backup", "", "Restore the state at the end of this Backup, or of the backup with this label")
 	flags.StringVar(&point.Repository, "repository", "", "The repository to read (default: the Backup's, or else the first)")
 	command.MarkFlagsMutuallyExclusive("to", "backup")

@@ -32,6 +32,8 @@ type Pulse struct {
 	Primary string
 	// Standbys has those that replicate.
 	Standbys map[string]Standby
+	// InstancesToCommit, if set, is how many a write needs now, in place of what the manifests say.
+	InstancesToCommit int
 	// Unarchived is how many log files wait to be archived.
 	Unarchived     int64
 	ArchiveFailing bool

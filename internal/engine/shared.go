@@ -82,5 +82,5 @@ func (o *Objects) Grant(cluster names.Cluster, meta metav1.ObjectMeta, rules ...
 
 // LabelRule lets an instance publish its role on its own pod.
 func LabelRule(instance string) rbacv1.PolicyRule {
-	return rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods"}, ResourceNames: []string{names.Pod(instance)}, Verbs: []string{"patch"}}
+	return rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods"}, ResourceNames: []string{names.Pod(instance)}, Verbs: []string{"get", "patch"}}
 }

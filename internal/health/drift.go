@@ -66,7 +66,7 @@ func sharedDrift(ctx context.Context, kube *k8s.Client, live *inventory.Inventor
 	if err != nil {
 		return nil, err
 	}
-	store := secrets.Store{Kube: kube, Cluster: want.Cluster}
+	store := secrets.Store{Kube: kube, Cluster: want.Cluster, Hosts: want.PublishedHosts()}
 	cause, err := store.Drift(ctx, want.Blueprint, e.Logins(want.Blueprint))
 	if err != nil {
 		return nil, err

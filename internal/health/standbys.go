@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -34,7 +35,7 @@ func (e Exam) standbys(ctx context.Context, r *Report) error {
 		r.Replicating = singleInstance
 	case len(troubles) == 0:
 		r.Replicating = v1alpha1.Verdict{True: true, Reason: "Streaming", Message: "Every standby streams, and can confirm commits."}
-	case working < e.InstancesToCommit:
+	case working < cmp.Or(r.Pulse.InstancesToCommit, e.InstancesToCommit):
 		r.Available = v1alpha1.Verdict{Reason: "WritesBlocked", Message: sentence("Commits wait for a standby, and none confirms them: %s", why)}
 		r.Replicating = v1alpha1.Verdict{Reason: "NoStandby", Message: r.Available.Message}
 	case working == 1:

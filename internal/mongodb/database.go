@@ -90,6 +90,7 @@ const (
 // status is the set as one member sees it.
 type status struct {
 	Term     int64 `bson:"term"`
+	Majority int   `bson:"writeMajorityCount"`
 	TooStale bool  `bson:"tooStale"`
 	Copy     struct {
 		Bytes int64 `bson:"approxTotalBytesCopied"`

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -11,10 +12,12 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/archives"
@@ -47,18 +50,37 @@ func (t tool) Take(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	size, err := t.sizeOnDisk(ctx, string(files[engine.MemberKeyFile]))
+	if err != nil {
+		return err
+	}
 	const loginFile = "/tmp/login.yaml" // Not the command line, which others can read.
 	login, err := json.Marshal(map[string]string{"password": string(files[engine.MemberKeyFile])})
 	if err = cmp.Or(err, os.WriteFile(loginFile, login, 0o600)); err != nil {
 		return err
 	}
-	entry := backups.Entry{Period: t.Target.Serving, Type: v1alpha1.Full, ID: t.ID, Format: t.Format}
+	entry := backups.Entry{Period: t.Target.Serving, Type: v1alpha1.Full, ID: t.ID, Format: t.Format, DatabaseBytes: size}
 	return t.Write(ctx, entry, func(done int64) { t.tell(backups.Size(done) + " done") }, func(archive io.Writer) error {
 		dump := exec.CommandContext(ctx, "mongodump", "--host="+hostPort(t.Host), "--ssl", "--sslCAFile="+engine.ServerAuthorityFile, "--config="+loginFile,
 			"--username="+system("").Username, "--authenticationDatabase=local", "--authenticationMechanism=SCRAM-SHA-256", "--oplog", "--archive")
 		dump.Stdout = archive
 		return finish(dump)
 	})
+}
+
+// sizeOnDisk is what a restore needs room for. The archive is larger, since the server compresses.
+func (t tool) sizeOnDisk(ctx context.Context, key string) (int64, error) {
+	roots, err := cert.NewPool(engine.ServerAuthorityFile)
+	if err != nil {
+		return 0, err
+	}
+	m, err := connect(hostPort(t.Host), &tls.Config{RootCAs: roots}, system(key), nil)
+	if err != nil {
+		return 0, err
+	}
+	defer m.close()
+	databases, err := m.ListDatabases(ctx, doc("name", doc("$ne", "local")))
+	return databases.TotalSize, err
 }
 
 var failed = regexp.MustCompile(`(?m)(?:Failed|error [\w ]+): .*`)
@@ -76,6 +98,8 @@ func finish(program *exec.Cmd) error {
 // Restore implements backups.Tool. The server that it fills is no member of a set, and listens only on its pod's loopback.
 func (t tool) Restore(ctx context.Context, candidates backups.Listing, _ bool, ready func(backups.Restored) error) (string, error) {
 	entry := candidates[0]
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	if err := cmp.Or(os.RemoveAll(dataFolder), os.MkdirAll(dataFolder, 0o700)); err != nil {
 		return "", err
 	}
@@ -90,7 +114,13 @@ func (t tool) Restore(ctx context.Context, candidates backups.Listing, _ bool, r
 	if err != nil {
 		return "", fmt.Errorf("mongod did not start: %w", err)
 	}
-	err = t.Read(ctx, entry, func(done int64) { t.tell(backups.Amount(done, entry.DatabaseBytes)) }, func(archive io.Reader) error {
+	// Building an index, or checking one, takes long and reads nothing of the archive.
+	var read atomic.Int64
+	began := time.Now()
+	go wait.UntilWithContext(ctx, func(context.Context) {
+		t.tell(backups.Size(read.Load()) + " read, in " + time.Since(began).Round(time.Second).String())
+	}, 2*time.Second)
+	err = t.Read(ctx, entry, read.Store, func(archive io.Reader) error {
 		restore := exec.CommandContext(ctx, "mongorestore", "--host="+hostPort("127.0.0.1"), "--archive", "--oplogReplay", "--stopOnError", "--bypassDocumentValidation")
 		restore.Stdin = archive
 		return finish(restore)
@@ -98,7 +128,7 @@ func (t tool) Restore(ctx context.Context, candidates backups.Listing, _ bool, r
 	if err != nil {
 		return "", err
 	}
-	if err := ready(restored{m, t.tell}); err != nil {
+	if err := ready(restored{m}); err != nil {
 		return "", err
 	}
 	return fmt.Sprintf("restored backup %s of epoch %s, which ended at %s", entry.Label, entry.Epoch, entry.Ended.UTC().Format(time.RFC3339)),
@@ -106,10 +136,7 @@ func (t tool) Restore(ctx context.Context, candidates backups.Listing, _ bool, r
 }
 
 // restored implements backups.Restored.
-type restored struct {
-	member
-	tell func(string)
-}
+type restored struct{ member }
 
 // Disown leaves no password of the past that works, and no lock.
 func (r restored) Disown(ctx context.Context) error {
@@ -125,7 +152,6 @@ func (r restored) Check(ctx context.Context) error {
 			return err
 		}
 		for _, collection := range collections {
-			r.tell("checking " + database + "." + collection)
 			var result struct {
 				Valid  bool
 				Errors []string

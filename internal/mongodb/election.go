@@ -109,7 +109,7 @@ func (d *database) leapTerm(ctx context.Context, m member) error {
 func (d *database) cutDown(ctx context.Context, m member, config setConfig, name string) error {
 	config.Members = slices.DeleteFunc(config.Members, func(other configMember) bool { return memberOf(other.Host) != name })
 	if len(config.Members) == 0 {
-		return fault.Final("instance %s is not a member of the set that its volume knows", name)
+		config.add(d.Cluster, name)
 	}
 	return m.run(ctx, "replSetReconfig", config.next(), "force", true)
 }
@@ -141,10 +141,15 @@ func (d *database) Switchover(ctx context.Context, candidates []string) error {
 func (d *database) Failover(ctx context.Context, name string) error {
 	if pod, _, _ := d.primary(ctx); pod != nil && names.Member(pod) == name { // Any trouble means that there is none.
 		return nil
+	} else if pod != nil {
+		return fault.Final("the set has elected %s meanwhile", names.Member(pod))
 	}
 	return d.withMember(ctx, name, func(m member) error {
 		config, err := readConfig(ctx, m)
-		if err == nil && len(config.Members) > 1 {
+		if now, _ := ask[hello](ctx, m, "hello", 1); err == nil && len(config.Members) > 1 && !now.Secondary {
+			return fault.Final("instance %s is no secondary, so its data is not whole; choose another", name)
+		}
+		if err == nil && (len(config.Members) > 1 || !config.has(name)) {
 			err = d.cutDown(ctx, m, config, name)
 		}
 		return cmp.Or(err, error(k8s.Waiting("instance %s is being promoted", name)))

@@ -106,7 +106,7 @@ func (d *database) join(ctx context.Context, m member, members []string, exporte
 	if changed := config.export(d.Cluster, export); !changed && missing < 0 {
 		return nil
 	}
-	return cmp.Or(m.run(ctx, "replSetReconfig", config.next(), "maxTimeMS", 10000), error(&k8s.Pending{Reason: "the set has a new configuration", Progress: config.Version}))
+	return cmp.Or(m.run(ctx, "replSetReconfig", config.next()), error(&k8s.Pending{Reason: "the set has a new configuration", Progress: config.Version}))
 }
 
 func (d *database) Leave(ctx context.Context, name string) error {
@@ -116,6 +116,6 @@ func (d *database) Leave(ctx context.Context, name string) error {
 			return err
 		}
 		config.Members = slices.DeleteFunc(config.Members, func(other configMember) bool { return memberOf(other.Host) == name })
-		return m.run(ctx, "replSetReconfig", config.next(), "maxTimeMS", 10000)
+		return m.run(ctx, "replSetReconfig", config.next())
 	})
 }

@@ -64,7 +64,7 @@ func (d *database) Pulse(ctx context.Context, pods []corev1.Pod) (engine.Pulse, 
 	if err != nil {
 		return engine.Pulse{}, err
 	}
-	pulse := engine.Pulse{Primary: names.Member(primary), Standbys: map[string]engine.Standby{}}
+	pulse := engine.Pulse{Primary: names.Member(primary), Standbys: map[string]engine.Standby{}, InstancesToCommit: s.Majority}
 	for _, p := range s.Members {
 		if p.State == stateSecondary {
 			pulse.Standbys[memberOf(p.Host)] = engine.Standby{Confirms: true, LagSeconds: max(s.peer(pulse.Primary).Applied.Sub(p.Applied).Seconds(), 0)}
@@ -102,7 +102,7 @@ func (d *database) Serves(ctx context.Context, pod *corev1.Pod, want engine.Cert
 	return supervisor.API{Pod: pod, TLS: own.TLS}.Trusts(ctx, "MongoDB", want)
 }
 
-// Chores adds the members that a failover has cut from the set, and takes the label from a primary that is cut off.
+// Chores adds the members that a failover has cut from the set, takes the label from a primary that is cut off, and lifts a block on writes.
 func (d *database) Chores(ctx context.Context, pods []corev1.Pod) (chores []engine.Chore, err error) {
 	primary, s, err := d.leader(ctx, pods)
 	if err != nil {
@@ -117,9 +117,16 @@ func (d *database) Chores(ctx context.Context, pods []corev1.Pod) (chores []engi
 		}
 		if name != names.Member(primary) && pod.Labels[names.LabelRole] == names.RolePrimary && s.peer(name).State != stateSecondary {
 			chores = append(chores, engine.Chore{Cause: "pod " + pod.Name + " is still labelled as the primary", Do: func(ctx context.Context) error {
-				return client.IgnoreNotFound(d.Kube.Mark(ctx, &pod, "labels", names.LabelRole, nil))
+				return client.IgnoreNotFound(setRole(ctx, d.Kube, client.ObjectKeyFromObject(&pod), ""))
 			}})
 		}
 	}
-	return chores, nil
+	err = d.with(ctx, primary, func(m member) error {
+		blocks, err := m.Database("config").Collection("user_writes_critical_sections").EstimatedDocumentCount(ctx)
+		if blocks > 0 {
+			chores = append(chores, engine.Chore{Cause: "an operation has left writes blocked", Do: d.Admit})
+		}
+		return err
+	})
+	return chores, err
 }

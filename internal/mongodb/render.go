@@ -21,7 +21,7 @@ func (Engine) Render(b engine.Blueprint) (*engine.Manifests, error) {
 	m := &engine.Manifests{Blueprint: b, Shared: b.Shared(Port), InstancesToCommit: len(b.InstanceNames)/2 + 1, DataVersion: string(b.Spec.Version)}
 	m.Shared.ConfigMaps = []*corev1.ConfigMap{{ObjectMeta: c.Meta(termsName(c, b.Epoch), labels.Set{names.LabelScope: c.Scope(b.Epoch)})}}
 	m.Shared.Grant(c, c.Meta(c.Account()), rbacv1.PolicyRule{
-		APIGroups: []string{""}, Resources: []string{"configmaps"}, ResourceNames: []string{termsName(c, b.Epoch)}, Verbs: []string{"patch"},
+		APIGroups: []string{""}, Resources: []string{"configmaps"}, ResourceNames: []string{termsName(c, b.Epoch)}, Verbs: []string{"get", "patch"},
 	})
 	for _, name := range b.InstanceNames {
 		// Members and drivers know a member by this Service. A pod's own name would stay in DNS caches with its last address.

@@ -112,32 +112,43 @@ func (i *instance) tend() error {
 	return nil
 }
 
-// publish labels the pod with its role, and records each term that it is the primary in. It runs apart, since the API server may be down.
+// publish runs apart, since the API server may be down. It looks again from time to time, in case something was deleted.
 func (i *instance) publish(ctx context.Context) {
-	var said *hello
+	var (
+		said   hello
+		saidAt time.Time
+	)
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		ctx, cancel := context.WithTimeout(ctx, silence)
-		defer cancel()
-		now := i.seen.Load()
-		if now == nil || said != nil && *now == *said {
+		if now := i.seen.Load(); now == nil || *now == said && time.Since(saidAt) < 15*time.Second {
 			return
-		}
-		var (
-			role *string
-			err  error
-		)
-		if now.Secondary {
-			role = new(names.RoleReplica)
-		} else if now.Primary {
-			role = new(names.RolePrimary)
-			terms := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: i.Namespace, Name: i.Terms}}
-			err = client.IgnoreNotFound(i.kube.Mark(ctx, terms, "annotations", termPrefix+i.Member, new(strconv.FormatInt(now.term(), 10))))
-		}
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: i.Namespace, Name: names.Pod(i.Member)}}
-		if errors.Join(err, i.kube.Mark(ctx, pod, "labels", names.LabelRole, role)) == nil {
-			said = now
+		} else if i.say(ctx, *now) == nil {
+			said, saidAt = *now, time.Now()
 		} else {
 			time.Sleep(time.Second)
 		}
 	}, 50*time.Millisecond)
+}
+
+// say records the term that the member is the primary in, and labels its pod with its role.
+func (i *instance) say(ctx context.Context, now hello) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, silence)
+	defer cancel()
+	var role string
+	if now.Secondary {
+		role = names.RoleReplica
+	} else if now.Primary {
+		terms := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: i.Namespace, Name: i.Terms}}
+		role, err = names.RolePrimary, i.kube.Annotate(ctx, terms, termPrefix+i.Member, strconv.FormatInt(now.term(), 10))
+	}
+	return errors.Join(client.IgnoreNotFound(err), setRole(ctx, i.kube, client.ObjectKey{Namespace: i.Namespace, Name: names.Pod(i.Member)}, role))
+}
+
+func setRole(ctx context.Context, kube *k8s.Client, key client.ObjectKey, role string) error {
+	pod := &corev1.Pod{}
+	return kube.Change(ctx, key, pod, func() error {
+		if pod.Labels[names.LabelRole] = role; role == "" {
+			delete(pod.Labels, names.LabelRole)
+		}
+		return nil
+	})
 }

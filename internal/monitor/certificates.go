@@ -15,7 +15,7 @@ const lookAgain = 10 * time.Minute
 
 // readDates follows each look for drift. It also reports a user's certificate that is no longer followed.
 func (m *monitor) readDates(ctx context.Context, c *v1alpha1.DatabaseCluster, applied *engine.Manifests) error {
-	store := secrets.Store{Kube: m.kube, Cluster: applied.Cluster}
+	store := secrets.Store{Kube: m.kube, Cluster: applied.Cluster, Hosts: applied.PublishedHosts()}
 	dates, err := store.Dates(ctx, applied.Blueprint)
 	if err != nil || dates.Expiry.IsZero() {
 		return err
@@ -27,7 +27,7 @@ func (m *monitor) readDates(ctx context.Context, c *v1alpha1.DatabaseCluster, ap
 	if applied.Spec.TLS.SecretName == "" {
 		return nil
 	}
-	if _, _, err = store.Theirs(ctx, applied.Blueprint, applied.PublishedHosts()...); fault.IsFinal(err) {
+	if _, _, err = store.Theirs(ctx, applied.Blueprint); fault.IsFinal(err) {
 		m.kube.Announce(ctx, c, false, "CertificateUnusable", err.Error())
 		return nil
 	}

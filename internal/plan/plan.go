@@ -136,7 +136,9 @@ func (p *planner) requestBackups(repositories []string) {
 }
 
 func (p *planner) tidy() {
-	for _, name := range without(p.Live.Instances(p.Target.Cluster), p.Target.InstanceNames...) {
+	leaving := without(p.Live.Instances(p.Target.Cluster), p.Target.InstanceNames...)
+	down := slices.DeleteFunc(slices.Clone(leaving), p.Live.Ready)
+	for _, name := range append(down, without(leaving, down...)...) { // So those that are left keep their majority.
 		p.add(Step{Kind: RemoveInstance, Names: []string{name}, Irreversible: true}, "Remove standby %s and its volume", name)
 	}
 	if version := p.Target.DataVersion; version != "" {

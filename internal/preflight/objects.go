@@ -48,7 +48,7 @@ func (c Check) certificate(ctx context.Context, target *engine.Manifests) error 
 	if name == "" || was != nil && was.Spec.TLS.SecretName == name && slices.Equal(was.PublishedHosts(), target.PublishedHosts()) {
 		return nil
 	}
-	_, _, err := secrets.Store{Kube: c.Kube, Cluster: target.Cluster}.Theirs(ctx, target.Blueprint, target.PublishedHosts()...)
+	_, _, err := secrets.Store{Kube: c.Kube, Cluster: target.Cluster, Hosts: target.PublishedHosts()}.Theirs(ctx, target.Blueprint)
 	return within("spec.tls.secretName", err)
 }
 

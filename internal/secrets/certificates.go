@@ -33,13 +33,13 @@ type Renewal struct {
 }
 
 // Theirs reads the user's own certificate and its authority. One that the cluster could not use is a final error.
-func (s Store) Theirs(ctx context.Context, b engine.Blueprint, hosts ...string) (certs.Pair, []byte, error) {
+func (s Store) Theirs(ctx context.Context, b engine.Blueprint) (certs.Pair, []byte, error) {
 	secret := &corev1.Secret{}
 	keys := []string{corev1.TLSCertKey, corev1.TLSPrivateKeyKey, engine.KeyAuthority}
 	if err := s.Kube.Resolve(ctx, s.Cluster.Namespace, k8s.Reference{Object: secret, Name: b.Spec.TLS.SecretName, Keys: keys}); err != nil {
 		return certs.Pair{}, nil, err
 	}
-	if err := pair(secret.Data).Check(secret.Data[engine.KeyAuthority], hosts...); err != nil {
+	if err := pair(secret.Data).Check(secret.Data[engine.KeyAuthority], append([]string{b.PrimaryHost()}, s.Hosts...)...); err != nil {
 		return certs.Pair{}, nil, fault.Final("the certificate in Secret %s cannot be used: %w", secret.Name, err)
 	}
 	return pair(secret.Data), certs.Bundle(secret.Data[engine.KeyAuthority]), nil
@@ -49,9 +49,9 @@ func (s Store) Theirs(ctx context.Context, b engine.Blueprint, hosts ...string) 
 func (t trust) renew(d data, user string, hosts []string, token string, force bool) (err error) {
 	leaf, vouched := pair(d), t.old[keyVouched]
 	whole := bytes.Equal(leaf.Cert, certs.Bundle(certs.Leaf(leaf.Cert), vouched))
-	good := whole && t.signer.Issued(leaf, hosts) && time.Now().Before(certs.RenewAt(leaf.Cert)) && cmp.Or(token, string(d[keyRenewal])) == string(d[keyRenewal])
+	serves := t.signer.Issued(leaf, hosts) && cmp.Or(token, string(d[keyRenewal])) == string(d[keyRenewal])
 	switch {
-	case good && !force || t.signer.Key == nil && leaf.Key != nil:
+	case serves && (t.signer.Key == nil || whole && !force && time.Now().Before(certs.RenewAt(leaf.Cert))):
 		return nil
 	case t.signer.Key == nil:
 		return fault.Final("Secret %s has lost its key; to make another: holdfast rotate %s --ca", t.Cluster.CASecret(), t.Cluster.Name)
@@ -70,7 +70,7 @@ func (s Store) putCertificates(ctx context.Context, t trust, renewal Renewal, ke
 		issuer []byte
 	)
 	if t.Spec.TLS.SecretName != "" { // While it is missing or unusable, the copy serves on.
-		if theirs, issuer, err = s.Theirs(ctx, t.Blueprint, t.PrimaryHost()); err != nil && !fault.IsFinal(err) {
+		if theirs, issuer, err = s.Theirs(ctx, t.Blueprint); err != nil && !fault.IsFinal(err) {
 			return nil, err
 		}
 	}
@@ -108,6 +108,25 @@ func (s Store) putCertificates(ctx context.Context, t trust, renewal Renewal, ke
 		return t.renew(d, engine.CertificateUser, s.Cluster.Hosts(), renewal.Token, changed)
 	})
 	return servers, err
+}
+
+// Abrupt reports whether the next swap gives clients a certificate that no authority vouches for that they knew before.
+func (s Store) Abrupt(ctx context.Context, b engine.Blueprint) (bool, error) {
+	found, err := s.find(ctx, s.Cluster.ServerSecret(), s.Cluster.CASecret(), s.Cluster.NextCASecret())
+	had := found[0][keySigner]
+	switch {
+	case err != nil || pair(found[0]).Check(had) != nil: // They have nothing to lose.
+		return false, err
+	case found[2] != nil && pair(found[1]).Key == nil:
+		return true, nil
+	case b.Spec.TLS.SecretName == "":
+		return !certs.IsOwn(had), nil
+	}
+	_, issuer, err := s.Theirs(ctx, b)
+	if fault.IsFinal(err) {
+		return false, nil
+	}
+	return !bytes.Equal(had, issuer), err
 }
 
 // Certificates is what the pods are to have loaded.

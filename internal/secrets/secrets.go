@@ -24,6 +24,8 @@ type Store struct {
 	Cluster names.Cluster
 	// Epoch labels the Secrets that are created, so that an undo can tell them from those that were retained.
 	Epoch string
+	// Hosts are the names that a certificate of the user's needs, besides the primary's.
+	Hosts []string
 	// instead, if set, hears of each Secret that would be written, and none is.
 	instead func(name string, drift k8s.Drift)
 }
