@@ -152,6 +152,25 @@ tests:
         exp_samples:
           - {labels: '{alertname="HoldfastBackupOld", cluster="bad"}', value: 1}
           - {labels: '{alertname="HoldfastBackupOld", cluster="never"}', value: 1}
+  - name: certificate expiry, where 14 days are 1209600 s
+    interval: 1m
+    input_series:
+      - {series: 'holdfast_build_info', values: 1x70}
+      - {series: 'holdfast_certificate_expiry_timestamp_seconds{cluster="bad", pod="a"}', values: 1209000x70}
+      - {series: 'holdfast_certificate_expiry_timestamp_seconds{cluster="bad", pod="b"}', values: 1209000x70}
+      - {series: 'holdfast_certificate_expiry_timestamp_seconds{cluster="expired"}', values: -60x70}
+      - {series: 'holdfast_certificate_expiry_timestamp_seconds{cluster="good"}', values: 1210000x70}
+      - {series: 'holdfast_certificate_expiry_timestamp_seconds{cluster="renewed", pod="a"}', values: 1209000x70}
+      - {series: 'holdfast_certificate_expiry_timestamp_seconds{cluster="renewed", pod="b"}', values: 31536000x70}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 4m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 5m
+        exp_samples:
+          - {labels: '{alertname="HoldfastCertificateExpiring", cluster="bad"}', value: 1}
+          - {labels: '{alertname="HoldfastCertificateExpiring", cluster="expired"}', value: 1}
   - name: long operation
     interval: 1m
     input_series:

@@ -86,6 +86,13 @@ groups:
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.cluster }} has had no backup for eight days."
           description: "Run: holdfast backup create {{ $labels.cluster }} -n {{ $labels.namespace }}"
+      - alert: HoldfastCertificateExpiring
+        expr: max by (namespace, cluster) (holdfast_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A certificate of {{ $labels.namespace }}/{{ $labels.cluster }} expires within 14 days, or has expired."
+          description: "If it is your own, renew the Secret in spec.tls.secretName. Otherwise see: holdfast status {{ $labels.cluster }} -n {{ $labels.namespace }}"
       - alert: HoldfastStalled
         expr: max by (namespace, cluster) (holdfast_cluster_condition{type="Stalled"}) == 1
         for: 5m
