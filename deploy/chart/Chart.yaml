@@ -1,6 +1,6 @@
 apiVersion: v2
 name: holdfast
-description: PostgreSQL on Kubernetes, with each operation a Temporal workflow
+description: PostgreSQL and MongoDB on Kubernetes, with each operation a Temporal workflow
 type: application
 version: 0.1.0
 appVersion: dev
