@@ -42,7 +42,8 @@ func (p *patient) TryLogin(context.Context, string, string) error { return p.log
 func (p *patient) Trouble(context.Context, *corev1.Pod) (string, bool) {
 	return "it does not stream", p.stranded
 }
-func (p *patient) Chores(context.Context, []corev1.Pod) ([]engine.Chore, error) { return nil, nil }
+func (p *patient) Serves(context.Context, *corev1.Pod, engine.Certificates) error { return nil }
+func (p *patient) Chores(context.Context, []corev1.Pod) ([]engine.Chore, error)   { return nil, nil }
 
 func examine(t *testing.T, ail func(*patient)) (health.Report, error) {
 	t.Helper()

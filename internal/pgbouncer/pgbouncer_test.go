@@ -94,7 +94,7 @@ func TestPodHasNoCertificateThatLogsIn(t *testing.T) {
 			}
 		}
 	}
-	require.Equal(t, map[string][]string{"db-tls": {"ca.crt"}, "db-server-tls": {"*"}, "db-pooler": {"password", "uri"}}, mounted)
+	require.Equal(t, map[string][]string{"db-tls": {"ca.crt", "server-ca.crt"}, "db-server-tls": {"tls.crt", "tls.key"}, "db-pooler": {"password", "uri"}}, mounted)
 	require.Equal(t, new(false), pod.AutomountServiceAccountToken)
 }
 

@@ -44,7 +44,7 @@ func (w *world) plan(s *v1alpha1.ClusterSpec, epoch string) []plan.Step {
 		g.Source = &v1alpha1.Source{Cluster: "db"}
 	}
 	var err error
-	g.Target, err = postgres.Engine{}.Render(blueprint)
+	g.Target, err = engine.Render(postgres.Engine{}, blueprint)
 	require.NoError(w.t, err)
 	steps := plan.Upgrade(g)
 	w.live.Target = g.Target

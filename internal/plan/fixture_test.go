@@ -15,10 +15,10 @@ import (
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/engine"
+	"github.com/holdfast-db/holdfast/internal/engines"
 	"github.com/holdfast-db/holdfast/internal/inventory"
 	"github.com/holdfast-db/holdfast/internal/names"
 	"github.com/holdfast-db/holdfast/internal/plan"
-	"github.com/holdfast-db/holdfast/internal/postgres"
 )
 
 // TestMain fixes the seed. -rapid.seed=0 picks a random one.
@@ -43,8 +43,10 @@ func spec(t require.TestingT, changes ...string) *v1alpha1.ClusterSpec {
 func nothing() *inventory.Inventory { return &inventory.Inventory{Record: &inventory.Record{}} }
 
 func goal(t require.TestingT, s *v1alpha1.ClusterSpec, live *inventory.Inventory) plan.Goal {
-	target, err := postgres.Engine{}.Render(engine.Blueprint{
-		Cluster: db, Spec: s, Epoch: "e1", DefaultImage: "postgres:17", InstanceNames: plan.Instances(db, s.Instances, live),
+	e, err := engines.For(s)
+	require.NoError(t, err)
+	target, err := engine.Render(e, engine.Blueprint{
+		Cluster: db, Spec: s, Epoch: "e1", DefaultImage: string(s.Engine) + ":" + string(s.Version), InstanceNames: plan.Instances(db, s.Instances, live),
 	})
 	require.NoError(t, err)
 	return plan.Goal{Target: target, Live: live}

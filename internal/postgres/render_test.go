@@ -97,12 +97,14 @@ template:
       - {name: shm, mountPath: /dev/shm}
       - {name: tls, mountPath: /etc/holdfast/tls}
       - {name: tmp, mountPath: /tmp}
+      - {name: server-tls, mountPath: /etc/holdfast/server}
       - {name: data, mountPath: /data}
     volumes:
     - {name: patroni, configMap: {name: db-1}}
     - {name: shm, emptyDir: {medium: Memory}}
     - {name: tls, secret: {secretName: db-tls, defaultMode: 0440}}
     - {name: tmp, emptyDir: {}}
+    - {name: server-tls, secret: {secretName: db-server-tls, defaultMode: 0440, items: [{key: tls.crt, path: tls.crt}, {key: tls.key, path: tls.key}]}}
 volumeClaimTemplates:
 - metadata:
     name: data

@@ -22,7 +22,8 @@ import (
 
 var (
 	db     = names.Cluster{Namespace: "shop", Name: "db"}
-	logins = postgres.Engine{}.Logins(engine.Blueprint{Cluster: db, Spec: &v1alpha1.ClusterSpec{}})
+	plain  = engine.Blueprint{Cluster: db, Spec: &v1alpha1.ClusterSpec{}}
+	logins = postgres.Engine{}.Logins(plain)
 )
 
 // provisioned is a store that has all its Secrets.
@@ -41,10 +42,10 @@ func provision(t *testing.T) provisioned {
 func (p provisioned) repair(drift string) {
 	p.t.Helper()
 	for _, want := range []string{drift, ""} {
-		found, err := p.Drift(p.t.Context(), logins)
+		found, err := p.Drift(p.t.Context(), plain, logins)
 		require.NoError(p.t, err)
 		require.Equal(p.t, want, found)
-		require.NoError(p.t, p.Put(p.t.Context(), logins))
+		require.NoError(p.t, p.Put(p.t.Context(), plain, logins, secrets.Renewal{Swap: true}))
 	}
 }
 
@@ -91,7 +92,7 @@ func TestDeletedAuthorityChangesNothingThatPodsAndClientsHold(t *testing.T) {
 func TestSomeoneElsesSecretIsNotWritten(t *testing.T) {
 	p := provision(t)
 	p.replace(metav1.ObjectMeta{Namespace: "shop", Name: "db-app"}, map[string][]byte{"theirs": {1}})
-	require.ErrorContains(t, p.Put(t.Context(), logins), "Secret db-app is not Holdfast's")
+	require.ErrorContains(t, p.Put(t.Context(), plain, logins, secrets.Renewal{Swap: true}), "Secret db-app is not Holdfast's")
 	require.Len(t, p.read("db-app"), 1)
 }
 
