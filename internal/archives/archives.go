@@ -168,10 +168,11 @@ func (s *Store) Read(ctx context.Context, entry backups.Entry, progress func(int
 		return err
 	}
 	defer file.Close()
-	var content io.Reader = file
+	stored := &meter{}
+	content := io.TeeReader(file, stored)
 	if s.passphrase != "" {
 		identity, _ := age.NewScryptIdentity(s.passphrase) // Only an empty one fails.
-		if content, err = age.Decrypt(file, identity); err != nil {
+		if content, err = age.Decrypt(content, identity); err != nil {
 			return fmt.Errorf("backup %s cannot be decrypted; check the passphrase: %w", entry.Label, err)
 		}
 	}
@@ -183,6 +184,9 @@ func (s *Store) Read(ctx context.Context, entry backups.Entry, progress func(int
 	err = restore(io.TeeReader(plain, &meter{tell: progress}))
 	if _, damage := io.Copy(io.Discard, plain); damage != nil {
 		return fmt.Errorf("backup %s is damaged, or is encrypted in another way than the spec says: %w", entry.Label, damage)
+	}
+	if stored.bytes != entry.StoredBytes {
+		return fmt.Errorf("backup %s is damaged: it has %d bytes of %d", entry.Label, stored.bytes, entry.StoredBytes)
 	}
 	return err
 }
