@@ -50,7 +50,7 @@ func TestDatabasesAndUsers(t *testing.T) {
 		s.eventually("the workflow rests", func(t assert.TestingT) {
 			events := s.history(connection, id, "").GetEvents()
 			assert.Equal(t, enums.EVENT_TYPE_WORKFLOW_TASK_COMPLETED, events[len(events)-1].GetEventType())
-			assert.Empty(t, must(connection.DescribeWorkflowExecution(s.ctx, id, ""))(s).GetPendingActivities())
+			assert.Empty(t, must(connection.DescribeWorkflow(s.ctx, id, ""))(s).RawResponse.GetPendingActivities())
 		})
 		before, version := s.history(connection, id, "").GetEvents(), s.says(reporter, "Waiting").GetResourceVersion()
 		assert.Never(s, func() bool { return len(s.history(connection, id, "").GetEvents()) > len(before) }, 17*time.Second, time.Second, "past a resync")
