@@ -53,10 +53,14 @@ func TestCreatingAndPurgingOneNameOverAndOverLeavesNothing(t *testing.T) {
 
 func TestDeleteDuringTheFirstBackupNeverTakesAnythingFromIt(t *testing.T) {
 	t.Parallel()
-	for _, state := range []string{"Pending", "Running"} {
+	for _, c := range []struct {
+		engine v1alpha1.Engine
+		state  string
+	}{{v1alpha1.EnginePostgres, "Pending"}, {v1alpha1.EnginePostgres, "Running"}, {v1alpha1.EngineMongoDB, "Pending"}} {
 		for _, choice := range []v1alpha1.RunningBackups{v1alpha1.WaitForBackups, v1alpha1.CancelBackups} {
-			t.Run(state+"/"+string(choice), func(t *testing.T) {
+			t.Run(string(c.engine)+"/"+c.state+"/"+string(choice), func(t *testing.T) {
 				s := parallelScene(t, 1)
+				s.spec.Engine, s.spec.Version = c.engine, subjects[c.engine].version
 				s.withBucket()
 				s.gateBackups()
 				s.guardOrder()
@@ -66,7 +70,7 @@ func TestDeleteDuringTheFirstBackupNeverTakesAnythingFromIt(t *testing.T) {
 				require.NoError(t, writer.More(s.ctx, 20))
 				rows := writer.Stop()
 				release := s.openGate
-				if state == "Running" {
+				if c.state == "Running" {
 					agent := []string{"signal", s.Namespace, names.Pod(s.Instance(1)), "backup-agent"}
 					s.local(append(agent, "STOP")...)
 					s.openGate()
@@ -160,23 +164,24 @@ func TestADeleteThatFailsForAnyOtherReasonIsReported(t *testing.T) {
 }
 
 func TestDeletePreemptsAProvisionAndAStuckUpgrade(t *testing.T) {
-	s := parallelScene(t, 2)
-	s.overlay(`{"spec": {"nodeSelector": {"nowhere": "true"}}}`)
-	provision := s.apply()
-	s.waitsFor("cannot be scheduled")
-	s.succeeds(s.delete(retain))
-	s.ends(provision, v1alpha1.Superseded)
-	assert.Empty(t, s.leftovers(), "even Retain keeps nothing of a cluster that never had data")
+	eachEngine(t, true, func(s *scene) {
+		s.overlay(`{"spec": {"nodeSelector": {"nowhere": "true"}}}`)
+		provision := s.apply()
+		s.waitsFor("cannot be scheduled")
+		s.succeeds(s.delete(retain))
+		s.ends(provision, v1alpha1.Superseded)
+		assert.Empty(s, s.leftovers(), "even Retain keeps nothing of a cluster that never had data")
 
-	s.spec.PodTemplate = nil
-	s.succeeds(s.apply())
-	s.overlay(`{"spec": {"nodeSelector": {"nowhere": "true"}}}`)
-	s.apply()
-	s.waitsFor("cannot be scheduled")
-	s.succeeds(s.delete(retain))
-	assert.Empty(t, s.live().Pods)
-	assert.Len(t, s.live().Data(), 2)
-	assert.NotNil(t, s.live().LastPrimary())
+		s.spec.PodTemplate = nil
+		s.succeeds(s.apply())
+		s.overlay(`{"spec": {"nodeSelector": {"nowhere": "true"}}}`)
+		s.apply()
+		s.waitsFor("cannot be scheduled")
+		s.succeeds(s.delete(retain))
+		assert.Empty(s, s.live().Pods)
+		assert.Len(s, s.live().Data(), int(s.spec.Instances))
+		assert.NotNil(s, s.live().LastPrimary())
+	})
 }
 
 func TestDeleteWithRevokedKeysSaysSoAndGivesACommandThatGoesOn(t *testing.T) {

@@ -96,7 +96,7 @@ func must[T any](value T, err error) func(*scene) T {
 
 func (s *scene) eventually(what string, check func(assert.TestingT)) {
 	s.Helper()
-	require.EventuallyWithT(s, func(t *assert.CollectT) { check(t) }, patience, 100*time.Millisecond, what)
+	require.EventuallyWithT(s, func(t *assert.CollectT) { check(t) }, patience, 200*time.Millisecond, what)
 }
 
 func (s *scene) manifest() *v1alpha1.DatabaseCluster {
@@ -163,7 +163,7 @@ func (s *scene) live() *inventory.Inventory {
 func (s *scene) pods() map[string]types.UID {
 	uids := map[string]types.UID{}
 	for _, pod := range s.live().Pods {
-		if !names.ComponentJob.Is(&pod) {
+		if names.Member(&pod) != "" {
 			uids[names.Member(&pod)] = pod.UID
 		}
 	}

@@ -67,6 +67,15 @@ func TestRecordHistories(t *testing.T) {
 	act := func(kind v1alpha1.OperationType, instance string) {
 		run(strings.ToLower(string(kind)), must(s.client.Act(s.ctx, s.Namespace, "db", kind, instance))(s), v1alpha1.Succeeded)
 	}
+	act(v1alpha1.OperationRenewTLS, "")
+	act(v1alpha1.OperationRotateCA, "")
+	database := s.database("shop")
+	user := s.user("reader", v1alpha1.Read, database)
+	s.save(user)
+	s.says(user, "Waiting")
+	s.grant(database, user)
+	record("database", v1alpha1.AccessWorkflowID(s.says(database, "Ready")))
+	record("user-waiting", v1alpha1.AccessWorkflowID(s.says(user, "Ready")))
 	standby := s.standbys()[0]
 	act(v1alpha1.OperationFence, standby)
 	act(v1alpha1.OperationRebuild, standby)

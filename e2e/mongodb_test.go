@@ -19,11 +19,15 @@ import (
 	"github.com/holdfast-db/holdfast/internal/names"
 )
 
-// asSystem runs a command on the primary, as the members do.
+// member is one's admin database, logged in as the members are.
+func (s *scene) member(name string) *mongo.Database {
+	key := string(s.secret(s.TLSSecret())[engine.KeyPassword])
+	return s.mongo("mongodb://__system:"+key+"@"+s.Host(name)+"/?authSource=local&tls=true&tlsInsecure=true&directConnection=true", nil).Database("admin")
+}
+
 func (s *scene) asSystem(command bson.D) bson.Raw {
 	s.Helper()
-	uri := "mongodb://__system:" + string(s.secret(s.TLSSecret())[engine.KeyPassword]) + "@" + s.Host(s.ReadWrite()) + "/?authSource=local&tls=true&tlsInsecure=true&replicaSet=" + s.Name
-	return must(s.mongo(uri, nil).Database("admin").RunCommand(s.ctx, command).Raw())(s)
+	return must(s.member(s.live().Primary()).RunCommand(s.ctx, command).Raw())(s)
 }
 
 func (s *scene) compatibility() string {

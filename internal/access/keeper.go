@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -29,37 +28,6 @@ const passTimeout = 2 * time.Minute
 
 // Keeper makes servers agree with their Databases and DatabaseUsers.
 type Keeper struct{ Kube *k8s.Client }
-
-// Ref identifies a resource.
-type Ref struct {
-	Kind      string    `json:"kind"`
-	Namespace string    `json:"namespace"`
-	Name      string    `json:"name"`
-	UID       types.UID `json:"uid"`
-}
-
-// RefOf is a resource's.
-func RefOf(resource v1alpha1.Access) Ref {
-	return Ref{Kind: resource.ResourceKind(), Namespace: resource.GetNamespace(), Name: resource.GetName(), UID: resource.GetUID()}
-}
-
-func (r Ref) key() client.ObjectKey { return client.ObjectKey{Namespace: r.Namespace, Name: r.Name} }
-
-// Empty is a resource of its kind, to read into.
-func (r Ref) Empty() v1alpha1.Access {
-	if r.Kind == aDatabase {
-		return &v1alpha1.Database{}
-	}
-	return &v1alpha1.DatabaseUser{}
-}
-
-// List is a list of its kind, to read into.
-func (r Ref) List() client.ObjectList {
-	if r.Kind == aDatabase {
-		return &v1alpha1.DatabaseList{}
-	}
-	return &v1alpha1.DatabaseUserList{}
-}
 
 // Outcome is where a pass has left a resource.
 type Outcome struct {
@@ -186,18 +154,6 @@ func (p *pass) act(ctx context.Context) (Outcome, error) {
 		return p.putUser(ctx, user)
 	}
 	return p.putDatabase(ctx, p.Resource.(*v1alpha1.Database))
-}
-
-func (p *pass) putDatabase(ctx context.Context, database *v1alpha1.Database) (Outcome, error) {
-	if err := p.connect(ctx); err != nil {
-		return Outcome{}, err
-	}
-	roles, err := p.admin.PutDatabase(ctx, p.claim(ctx, database.Spec.Adopt), database.NameOnServer(), database.Spec)
-	if err != nil {
-		return Outcome{}, err
-	}
-	database.Status.Roles, database.Status.Epoch = roles, p.epoch()
-	return Outcome{v1alpha1.ReasonReady, fmt.Sprintf("Database %q exists on %s.", database.NameOnServer(), database.Server())}, p.digest(ctx)
 }
 
 // Validate checks all that needs no look at Kubernetes or the server.

@@ -77,12 +77,15 @@ func (a *administrator) copySettings(ctx context.Context, own []string) error {
 	if len(own) == 1 {
 		return nil
 	}
-	var s script
+	var copies []string
 	err := a.session.QueryRow(ctx, `SELECT array(SELECT format('SELECT pg_catalog.set_config(%L, %L, true); ALTER ROLE %I %s SET %I FROM CURRENT; RESET %5$I',
 			option_name, option_value, $2::text, (SELECT format('IN DATABASE %I', datname) FROM pg_database WHERE oid = setdatabase), option_name)
 		FROM pg_db_role_setting JOIN pg_roles r ON r.oid = setrole, pg_options_to_table(setconfig) LEFT JOIN pg_settings ON name = option_name
-		WHERE rolname = $1 AND option_name <> 'role' AND (coalesce(context, 'user') = 'user' OR context = 'superuser' AND $3))`, own[0], own[1], a.superuser).Scan(&s)
-	return cmp.Or(refusal(err), s.run(ctx, a.session))
+		WHERE rolname = $1 AND option_name <> 'role' AND (coalesce(context, 'user') = 'user' OR context = 'superuser' AND $3))`, own[0], own[1], a.superuser).Scan(&copies)
+	for _, one := range copies {
+		_ = script{one}.run(ctx, a.session) // Any login can give itself one that fails here, and that must not hold up a revoke.
+	}
+	return refusal(err)
 }
 
 func loginOf(user engine.User, name string) *engine.Credential {
@@ -186,75 +189,4 @@ func (a *administrator) endSessions(roles []string, condition string) script {
 	}
 	sessions := ` FROM pg_stat_activity WHERE usename = ANY (` + a.array(roles) + `) AND ` + condition
 	return script{`SELECT pg_terminate_backend(pid)` + sessions, `SELECT pg_terminate_backend(pid, 2000)` + sessions}
-}
-
-// holding is a database in which a user has objects or rights.
-type holding struct {
-	Database, Owner string
-	// Heir says that its owner can take the user's objects over. A superuser must not: their functions would run with its rights.
-	Heir bool
-	// Objects says that the user has any.
-	Objects bool
-	// WasOwner says that the user has, or had, owner access.
-	WasOwner bool
-}
-
-// disown leaves a user nothing in the databases that it picks. The objects stay, as the database's owner's.
-func (a *administrator) disown(ctx context.Context, own []string, pick func(holding) bool) error {
-	all, err := rows[holding](ctx, a.session, `WITH held AS (SELECT dbid, deptype = 'o' owns, classid = 'pg_default_acl'::regclass future
-			FROM pg_shdepend JOIN pg_roles r ON r.oid = refobjid WHERE refclassid = 'pg_authid'::regclass AND rolname = ANY ($1::name[]))
-		SELECT datname::text, pg_get_userbyid(datdba)::text, NOT `+privileged("datdba")+`, EXISTS (SELECT FROM held WHERE dbid = d.oid AND owns AND NOT future),
-			EXISTS (SELECT FROM held WHERE dbid = d.oid AND owns AND future) AND
-			EXISTS (SELECT FROM aclexplode(datacl) WHERE starts_with(shobj_description(grantee, 'pg_authid'), $2))
-		FROM pg_database d WHERE pg_get_userbyid(datdba) <> ALL ($1::name[]) AND datallowconn AND (d.oid IN (SELECT dbid FROM held)
-			OR datname = current_database() AND EXISTS (SELECT FROM held WHERE dbid = 0 AND NOT owns))`, own, engine.MarkDatabase)
-	for _, h := range all {
-		if err != nil || !pick(h) || h.Objects && !h.Heir {
-			continue
-		}
-		var s script
-		if h.Heir {
-			s, err = a.handOver(ctx, own, h.Owner, h.Database)
-		}
-		for _, name := range own {
-			s.add(`DROP OWNED BY %s`, name)
-		}
-		if err == nil {
-			err = a.in(ctx, h.Database, func(session *pgx.Conn) error { return a.as(own, s).run(ctx, session) })
-		}
-	}
-	return err
-}
-
-func (a *administrator) DropUser(ctx context.Context, mark string) (string, error) {
-	own, err := a.marked(ctx, mark)
-	if err != nil || len(own) == 0 {
-		return "", err
-	}
-	for _, name := range own {
-		revoke, _, err := a.memberships(ctx, name, nil)
-		if err = cmp.Or(err, revoke.run(ctx, a.session)); err != nil {
-			return "", err
-		}
-	}
-	if err := a.shut(ctx, own); err != nil {
-		return "", err
-	}
-	if err := a.disown(ctx, own, func(holding) bool { return true }); err != nil {
-		return "", err
-	}
-	return a.dropRoles(ctx, own)
-}
-
-// shut ends logins, and then their sessions.
-func (a *administrator) shut(ctx context.Context, roles []string) error {
-	var s script
-	for _, name := range roles {
-		s.add(`ALTER ROLE %s NOLOGIN PASSWORD NULL`, name)
-	}
-	if err := s.run(ctx, a.session); err != nil {
-		return err
-	}
-	a.evict(ctx, roles)
-	return a.as(roles, a.endSessions(roles, "true")).run(ctx, a.session)
 }
