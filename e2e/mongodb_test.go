@@ -54,13 +54,13 @@ func TestAReplicaSetGrowsUpgradesAndComesBackWithNoWriteFailed(t *testing.T) {
 	s.spec.Instances = 3
 	s.succeeds(s.apply())
 
-	s.asSystem(bson.D{{Key: "setFeatureCompatibilityVersion", Value: "6.0"}, {Key: "confirm", Value: true}})
 	s.spec.Version = "9.0"
 	_, err := s.client.Apply(s.ctx, s.manifest())
 	require.ErrorContains(t, err, "one release at a time: the next is 8.0")
 	s.spec.Version, s.spec.Image = "8.0", "localhost/holdfast-mongodb:7.0"
 	assert.Contains(t, s.ends(s.apply(), v1alpha1.Undone), "spec.version is 8.0")
 	assert.Equal(t, "7.0", s.compatibility())
+	s.asSystem(bson.D{{Key: "setFeatureCompatibilityVersion", Value: "6.0"}, {Key: "confirm", Value: true}})
 	term, primary := s.term(), s.live().Primary()
 	s.spec.Image, s.spec.Parameters = "", map[string]v1alpha1.Scalar{"cursorTimeoutMillis": "300000"}
 	s.succeeds(s.apply())
