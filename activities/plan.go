@@ -62,7 +62,9 @@ func (s *step) plan(ctx context.Context) ([]plan.Step, error) {
 	case s.live.RunID == runID(ctx) && s.live.Target != nil: // An earlier attempt got this far.
 		return check.Steps(s.live.Target), nil
 	case op.Type == v1alpha1.OperationUpdate:
-		check.Cluster.Spec, check.Update = *applied.Spec, true
+		if check.Cluster.Spec, check.Update, check.Image = *applied.Spec, true, action.Image; action.Image != "" && applied.Spec.Image != "" {
+			return nil, fault.Final("spec.image names the cluster's image; change it there")
+		}
 	}
 	target, err := check.Whole(ctx)
 	if err != nil {
@@ -108,6 +110,8 @@ func (s *step) commit(ctx context.Context) error {
 		return err
 	}
 	err = s.changeStatus(ctx, func(status *v1alpha1.ClusterStatus) {
+		status.Version, status.Image, status.StorageSize = string(s.target.Spec.Version), s.target.Image(), new(s.target.Storage().Size).String()
+		status.Hibernated = s.target.Hibernated
 		if status.Epoch != s.target.Epoch {
 			status.Epoch, status.ServingSince, status.Shelved = s.target.Epoch, new(metav1.Now()), s.live.Shelved()
 		}

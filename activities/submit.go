@@ -60,14 +60,20 @@ func (a *Activities) Submit(ctx context.Context, in Submission) (v1alpha1.Reques
 		}) (v1alpha1.Request, error) {
 			return client.RotateCA(ctx, namespace, name, spec.Revoke)
 		})
+	case v1alpha1.OperationUpdate:
+		return withSpec(in.Spec, func(spec struct {
+			Image string `json:"image"`
+		}) (v1alpha1.Request, error) {
+			return client.Update(ctx, namespace, name, spec.Image)
+		})
 	case v1alpha1.OperationSwitchover:
 		return withSpec(in.Spec, func(spec struct {
 			To string `json:"to"`
 		}) (v1alpha1.Request, error) {
 			return client.Switchover(ctx, namespace, name, spec.To)
 		})
-	case v1alpha1.OperationRestart, v1alpha1.OperationUpdate, v1alpha1.OperationRepair, v1alpha1.OperationRollback, v1alpha1.OperationDiscard,
-		v1alpha1.OperationRenewTLS:
+	case v1alpha1.OperationRestart, v1alpha1.OperationRepair, v1alpha1.OperationRollback, v1alpha1.OperationDiscard,
+		v1alpha1.OperationRenewTLS, v1alpha1.OperationHibernate, v1alpha1.OperationWake, v1alpha1.OperationGrow:
 		return withSpec(in.Spec, func(struct{}) (v1alpha1.Request, error) { return client.Act(ctx, namespace, name, in.Type, "") })
 	case v1alpha1.OperationFence, v1alpha1.OperationUnfence, v1alpha1.OperationFailover, v1alpha1.OperationRebuild:
 		return withSpec(in.Spec, func(spec struct {

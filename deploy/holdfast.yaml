@@ -297,7 +297,7 @@ spec:
     - jsonPath: .spec.engine
       name: Engine
       type: string
-    - jsonPath: .spec.version
+    - jsonPath: .status.version
       name: Version
       type: string
     - jsonPath: .spec.instances
@@ -419,16 +419,38 @@ spec:
                           description: Keep backups on a volume, served by a repository
                             host pod.
                           properties:
+                            autoGrow:
+                              description: 'For spec.storage: grow the volumes by
+                                half whenever one fills up. The class must allow expansion.'
+                              properties:
+                                limit:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  description: The most that they grow to.
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                thresholdPercent:
+                                  description: 'How full one has to be. Default: 80.'
+                                  format: int32
+                                  maximum: 95
+                                  minimum: 10
+                                  type: integer
+                              required:
+                              - limit
+                              type: object
                             class:
                               description: 'The storage class. Default: the Kubernetes
-                                cluster''s default class. It cannot change.'
+                                cluster''s default class. If it changes, the instances
+                                move to new volumes. A repository''s cannot change.'
                               type: string
                             size:
                               anyOf:
                               - type: integer
                               - type: string
-                              description: The size, such as 10Gi. It can grow if
-                                the storage class allows expansion, and cannot shrink.
+                              description: The size, such as 10Gi. If it is lowered,
+                                or raised in a class that cannot expand, the instances
+                                move to new volumes. A repository's can only expand.
                               pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                               x-kubernetes-int-or-string: true
                           required:
@@ -521,6 +543,10 @@ spec:
                 description: Makes a ServiceExport (multicluster.x-k8s.io) for each
                   Service that clients use.
                 type: boolean
+              hibernated:
+                description: Stops every pod, and keeps the data. `holdfast hibernate`
+                  and `holdfast wake` take precedence until this field changes.
+                type: boolean
               image:
                 description: 'The container image. Default: the installation''s image
                   for this version when the cluster was provisioned.'
@@ -532,6 +558,27 @@ spec:
                 maximum: 9
                 minimum: 1
                 type: integer
+              maintenance:
+                description: 'When a change that restarts anything may start, and
+                  pending updates are taken up. Default: changes start at once, and
+                  updates on request.'
+                properties:
+                  duration:
+                    description: 'How long it stays open, such as 90m or 4h. Default:
+                      1h.'
+                    x-kubernetes-preserve-unknown-fields: true
+                  schedule:
+                    description: When it opens, as a cron line such as "0 2 * * SAT".
+                    maxLength: 200
+                    type: string
+                  timeZone:
+                    description: 'The schedule''s time zone, such as Europe/Berlin.
+                      Default: UTC.'
+                    maxLength: 64
+                    type: string
+                required:
+                - schedule
+                type: object
               networkPolicy:
                 description: Makes a NetworkPolicy for the cluster's pods. Without
                   it, any pod can connect to them.
@@ -1007,16 +1054,38 @@ spec:
               storage:
                 description: Each instance's data volume.
                 properties:
+                  autoGrow:
+                    description: 'For spec.storage: grow the volumes by half whenever
+                      one fills up. The class must allow expansion.'
+                    properties:
+                      limit:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: The most that they grow to.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      thresholdPercent:
+                        description: 'How full one has to be. Default: 80.'
+                        format: int32
+                        maximum: 95
+                        minimum: 10
+                        type: integer
+                    required:
+                    - limit
+                    type: object
                   class:
                     description: 'The storage class. Default: the Kubernetes cluster''s
-                      default class. It cannot change.'
+                      default class. If it changes, the instances move to new volumes.
+                      A repository''s cannot change.'
                     type: string
                   size:
                     anyOf:
                     - type: integer
                     - type: string
-                    description: The size, such as 10Gi. It can grow if the storage
-                      class allows expansion, and cannot shrink.
+                    description: The size, such as 10Gi. If it is lowered, or raised
+                      in a class that cannot expand, the instances move to new volumes.
+                      A repository's can only expand.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                 required:
@@ -1045,8 +1114,9 @@ spec:
                     type: string
                 type: object
               version:
-                description: The major version, such as "17" or "8.0". MongoDB's can
-                  be raised, one release at a time.
+                description: 'The major version, such as "17" or "8.0". It can be
+                  raised: PostgreSQL''s after a rehearsal and an approval, MongoDB''s
+                  one release at a time.'
                 x-kubernetes-preserve-unknown-fields: true
             required:
             - engine
@@ -1126,6 +1196,26 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              deferred:
+                description: What the spec waits for before it takes the turn.
+                properties:
+                  for:
+                    description: Wake, Rehearsal, Approval or Window.
+                    type: string
+                  message:
+                    description: What it waits for, and how to go on.
+                    type: string
+                  until:
+                    description: When the window opens.
+                    format: date-time
+                    type: string
+                  workflowID:
+                    description: The workflow that waits.
+                    type: string
+                required:
+                - for
+                - message
+                type: object
               deletion:
                 description: The options that came with the delete in progress.
                 properties:
@@ -1200,6 +1290,9 @@ spec:
                 description: The line of data that the cluster serves. It is set once
                   the cluster has been provisioned.
                 type: string
+              hibernated:
+                description: Set while the pods are stopped for a hibernation.
+                type: boolean
               history:
                 description: The last outcomes, newest first.
                 items:
@@ -1257,6 +1350,9 @@ spec:
                   - workflowID
                   type: object
                 type: array
+              image:
+                description: The image that runs.
+                type: string
               lastBackups:
                 description: The last backup to each repository.
                 items:
@@ -1362,8 +1458,8 @@ spec:
                     type: integer
                 type: object
               shelved:
-                description: The epochs whose volumes a restore or a rollback has
-                  set aside, newest first.
+                description: The epochs whose volumes a restore, a major upgrade or
+                  a rollback has set aside, newest first.
                 items:
                   description: ShelvedEpoch is a line of data whose volumes are kept
                     for a rollback.
@@ -1380,6 +1476,13 @@ spec:
                   - epoch
                   type: object
                 type: array
+              storageSize:
+                description: The size of each instance's volume, which may have grown
+                  beyond the spec's.
+                type: string
+              version:
+                description: The major version that runs.
+                type: string
             type: object
         required:
         - spec
@@ -2286,8 +2389,9 @@ spec:
   variables:
     - name: bad
       expression: >-
-        ([object.spec.storage.size]
+        ([object.spec.storage.size, object.spec.storage.?autoGrow.?limit.orValue(0)]
         + object.spec.?backups.?repositories.orValue([]).map(r, r.?volume.?size.orValue(0))
+        + object.spec.?backups.?repositories.orValue([]).map(r, r.?volume.?autoGrow.?limit.orValue(0))
         + object.spec.?resources.?requests.orValue({}).map(name, object.spec.resources.requests[name])
         + object.spec.?resources.?limits.orValue({}).map(name, object.spec.resources.limits[name])
         + object.spec.?pooler.?resources.?requests.orValue({}).map(name, object.spec.pooler.resources.requests[name])

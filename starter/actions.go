@@ -2,7 +2,9 @@ package starter
 
 import (
 	"context"
+	"strconv"
 	"strings"
+	"unicode"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,6 +23,33 @@ func (c *Client) Switchover(ctx context.Context, namespace, name, to string) (v1
 // Restart asks for every instance to be restarted, one at a time.
 func (c *Client) Restart(ctx context.Context, namespace, name string) (v1alpha1.Request, error) {
 	return c.Act(ctx, namespace, name, v1alpha1.OperationRestart, "")
+}
+
+// Update asks for what this installation would do in another way to be taken up now. An image, if one is given, takes the place of
+// the installation's until another does or the major version changes. v1alpha1.DefaultImage goes back to the installation's.
+func (c *Client) Update(ctx context.Context, namespace, name, image string) (v1alpha1.Request, error) {
+	if strings.ContainsFunc(image, unicode.IsSpace) {
+		return v1alpha1.Request{}, fault.Final("image %q must not contain spaces", image)
+	}
+	return c.act(ctx, namespace, name, v1alpha1.Action{Type: v1alpha1.OperationUpdate, Image: image})
+}
+
+// Approve lets the upgrade to the spec's major version go on once it has been rehearsed.
+func (c *Client) Approve(ctx context.Context, namespace, name string) (v1alpha1.Request, error) {
+	cluster, err := c.change(ctx, namespace, name, func(cluster *v1alpha1.DatabaseCluster) error {
+		if !cluster.Awaits(cluster.Request()) || cluster.Request().Type != v1alpha1.OperationUpgrade || string(cluster.Spec.WithDefaults().Version) == cluster.Status.Version {
+			return fault.Final("cluster %s has no major upgrade to approve; see: holdfast status %s -n %s", name, name, namespace)
+		}
+		metav1.SetMetaDataAnnotation(&cluster.ObjectMeta, v1alpha1.AnnotationApprove, string(cluster.Spec.Version))
+		return nil
+	})
+	return cluster.Request(), err
+}
+
+// Hurry lets a spec start outside the maintenance window.
+func (c *Client) Hurry(ctx context.Context, request v1alpha1.Request) error {
+	cluster := &v1alpha1.DatabaseCluster{ObjectMeta: metav1.ObjectMeta{Namespace: request.Namespace, Name: request.Name}}
+	return c.kube.Annotate(ctx, cluster, v1alpha1.AnnotationNow, strconv.FormatInt(request.Generation, 10))
 }
 
 // RotateCA asks for the cluster's own authority to be replaced. With revoke, the old one has no grace period.

@@ -109,7 +109,9 @@ func (c *Client) Retry(ctx context.Context, namespace, name string) (v1alpha1.Re
 // foreign leaves out the requests that a manifest saved from a live resource carries.
 func foreign(annotations map[string]string) map[string]string {
 	annotations = maps.Clone(annotations)
-	maps.DeleteFunc(annotations, func(key, _ string) bool { return strings.HasPrefix(key, names.Prefix) })
+	maps.DeleteFunc(annotations, func(key, _ string) bool {
+		return strings.HasPrefix(key, names.Prefix) && key != v1alpha1.AnnotationApprove
+	})
 	return annotations
 }
 

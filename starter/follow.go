@@ -3,6 +3,7 @@ package starter
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/watch"
@@ -93,6 +94,9 @@ func readCluster(request v1alpha1.Request, cluster *v1alpha1.DatabaseCluster) (O
 	if cluster.Generation < request.Generation || cluster.Awaits(request) {
 		if held := cluster.Holds(request.Type); held != "" {
 			return Outcome{}, v1alpha1.Progress{Step: "Wait", WaitingFor: held}
+		}
+		if d := cluster.Status.Deferred; d != nil && d.WorkflowID == id {
+			return Outcome{}, v1alpha1.Progress{Step: "Wait for the " + strings.ToLower(string(d.For)), WaitingFor: d.Message}
 		}
 		if op != nil {
 			return Outcome{}, v1alpha1.Progress{Step: "Wait for the running " + string(op.Type), WaitingFor: op.Text()}

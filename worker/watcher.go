@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -29,11 +30,34 @@ type resource interface {
 type order struct {
 	request v1alpha1.Request
 	cancel  bool
+	// wake, if set, is a workflow whose wait is over.
+	wake string
 }
 
-func orderOf(r resource) (order, bool) {
-	request, ok := r.Next()
-	return order{request, r.GetAnnotations()[v1alpha1.AnnotationCancel] == request.WorkflowID()}, ok
+func (o order) same(other order) bool {
+	return o.request.WorkflowID() == other.request.WorkflowID() && o.cancel == other.cancel && o.wake == other.wake
+}
+
+// ordersOf has the next request's, and that of a spec that waits without the turn.
+func ordersOf(r resource) (orders []order) {
+	var (
+		requests []v1alpha1.Request
+		wake     string
+	)
+	if request, ok := r.Next(); ok {
+		requests = append(requests, request)
+	}
+	cluster, isCluster := r.(*v1alpha1.DatabaseCluster)
+	if isCluster && cluster.Deferred() {
+		requests = append(requests, cluster.Request())
+	}
+	if isCluster && cluster.WaitIsOver() {
+		wake = cluster.Status.Deferred.WorkflowID
+	}
+	for _, request := range requests {
+		orders = append(orders, order{request, r.GetAnnotations()[v1alpha1.AnnotationCancel] == request.WorkflowID(), wake})
+	}
+	return orders
 }
 
 // watcher starts the workflow of each resource's next request. The workflow's ID makes that happen once, however many
@@ -54,14 +78,21 @@ func (w *watcher) run(ctx context.Context) {
 // notice ignores a change that asks for nothing new, such as a workflow's own progress.
 func (w *watcher) notice(before, after resource) {
 	isResync := before.GetResourceVersion() == after.GetResourceVersion()
-	known, had := orderOf(before)
-	if o, has := orderOf(after); has && (isResync || !had || known.request.WorkflowID() != o.request.WorkflowID() || known.cancel != o.cancel) {
-		w.queue.Add(o)
+	for _, o := range ordersOf(after) {
+		if isResync || !slices.ContainsFunc(ordersOf(before), o.same) {
+			w.queue.Add(o)
+		}
 	}
 }
 
 // start may repeat an ID whose workflow has failed. If that one recorded its outcome, the repeat does not get the turn.
 func (w *watcher) start(ctx context.Context, o order) error {
+	if o.wake != "" { // Its successor erases the note of it.
+		err := w.temporal.SignalWorkflow(ctx, o.wake, "", workflows.Changed, nil)
+		if _, ended := errors.AsType[*serviceerror.NotFound](err); err != nil && !ended {
+			return err
+		}
+	}
 	request := o.request
 	run, err := w.temporal.ExecuteWorkflow(ctx, temporal.StartWorkflowOptions{
 		ID: request.WorkflowID(), TaskQueue: starter.TaskQueue,

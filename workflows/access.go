@@ -9,7 +9,7 @@ import (
 	"github.com/holdfast-db/holdfast/internal/access"
 )
 
-// Changed is the signal that something has changed on which a Database or a DatabaseUser depends.
+// Changed is the signal that something has changed for which a workflow waits, or on which it depends.
 const Changed = "Changed"
 
 // Database makes a database, its roles, schemas and extensions, or drops them.

@@ -16,6 +16,8 @@ type Action struct {
 	To string `json:"to,omitempty"`
 	// Revoke gives an authority that is replaced no grace period.
 	Revoke bool `json:"revoke,omitempty"`
+	// Image is the one that an update puts in the place of the installation's. DefaultImage goes back to that.
+	Image string `json:"image,omitempty"`
 	// Point is what a restore goes back to.
 	Point       RestorePoint `json:"point,omitzero"`
 	RequestedBy string       `json:"requestedBy,omitempty"`
@@ -24,6 +26,9 @@ type Action struct {
 	// Token, if set, makes a repeat of the request the same request.
 	Token string `json:"token,omitempty"`
 }
+
+// DefaultImage stands for the installation's.
+const DefaultImage = "default"
 
 // Urgent reports whether the operation is an emergency control, which interrupts any other and ignores a pause.
 func (t OperationType) Urgent() bool {
@@ -34,7 +39,7 @@ func (t OperationType) Urgent() bool {
 func (t OperationType) IsAction() bool {
 	return t.Urgent() || slices.Contains([]OperationType{
 		OperationSwitchover, OperationRestart, OperationUpdate, OperationRepair, OperationRestore, OperationRollback, OperationDiscard,
-		OperationRenewTLS, OperationRotateCA,
+		OperationRenewTLS, OperationRotateCA, OperationHibernate, OperationWake, OperationGrow,
 	}, t)
 }
 

@@ -3,7 +3,6 @@ package v1alpha1
 import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -14,7 +13,7 @@ import (
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:shortName=dbc,categories=holdfast
 // +kubebuilder:printcolumn:name="Engine",type=string,JSONPath=`.spec.engine`
-// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.spec.version`
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.version`
 // +kubebuilder:printcolumn:name="Instances",type=integer,JSONPath=`.spec.instances`
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
@@ -64,7 +63,7 @@ type ClusterSpec struct {
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.lowerAscii() in ['postgres', 'postgresql', 'mongodb', 'mongo']",message="must be postgres or mongodb"
 	Engine Engine `json:"engine"`
-	// The major version, such as "17" or "8.0". MongoDB's can be raised, one release at a time.
+	// The major version, such as "17" or "8.0". It can be raised: PostgreSQL's after a rehearsal and an approval, MongoDB's one release at a time.
 	Version Scalar `json:"version"`
 	// How many instances run: one primary, and the rest as standbys. MongoDB takes 1, or 3 to 7.
 	// +kubebuilder:validation:Minimum=1
@@ -109,6 +108,12 @@ type ClusterSpec struct {
 	// Makes a NetworkPolicy for the cluster's pods. Without it, any pod can connect to them.
 	// +optional
 	NetworkPolicy *NetworkPolicy `json:"networkPolicy,omitempty"`
+	// Stops every pod, and keeps the data. `holdfast hibernate` and `holdfast wake` take precedence until this field changes.
+	// +optional
+	Hibernated bool `json:"hibernated,omitempty"`
+	// When a change that restarts anything may start, and pending updates are taken up. Default: changes start at once, and updates on request.
+	// +optional
+	Maintenance *Maintenance `json:"maintenance,omitempty"`
 	// What deleting this resource does.
 	// +optional
 	Deletion Deletion `json:"deletion,omitzero"`
@@ -128,15 +133,6 @@ type NetworkPolicy struct {
 	// +kubebuilder:validation:MaxItems=100
 	// +optional
 	Clients []networkingv1.NetworkPolicyPeer `json:"clients,omitempty"`
-}
-
-// Volume is a persistent volume to claim.
-type Volume struct {
-	// The size, such as 10Gi. It can grow if the storage class allows expansion, and cannot shrink.
-	Size resource.Quantity `json:"size"`
-	// The storage class. Default: the Kubernetes cluster's default class. It cannot change.
-	// +optional
-	Class string `json:"class,omitempty"`
 }
 
 // DeletionPolicy says what happens to a deleted cluster's data.

@@ -49,11 +49,12 @@ const (
 	ReasonSingleInstance = "SingleInstance"
 	ReasonNoRepository   = "NoRepository"
 	ReasonNoLog          = "NoLog"
+	ReasonHibernated     = "Hibernated"
 )
 
 // Applies reports whether a condition is about something that the spec asks for.
 func Applies(condition metav1.Condition) bool {
-	return !slices.Contains([]string{ReasonSingleInstance, ReasonNoRepository, ReasonNoLog}, condition.Reason)
+	return !slices.Contains([]string{ReasonSingleInstance, ReasonNoRepository, ReasonNoLog, ReasonHibernated}, condition.Reason)
 }
 
 // Verdict is a condition without its type. One without a reason says nothing.
@@ -102,7 +103,10 @@ func (c *DatabaseCluster) Condition(kind string) metav1.Condition {
 // SetHealth writes what has been seen. While an operation runs, only that operation makes the cluster Ready.
 func (c *DatabaseCluster) SetHealth(health Health) {
 	c.setVerdict(ConditionPaused, c.pausedVerdict())
-	if health.Available.Reason == "" {
+	if c.Status.Hibernated && c.Status.Operation == nil {
+		c.showHibernation(0)
+	}
+	if health.Available.Reason == "" || c.Status.Hibernated {
 		return
 	}
 	c.Status.Primary = health.Primary
@@ -120,6 +124,22 @@ func (c *DatabaseCluster) SetHealth(health Health) {
 	if ready := health.Ready(); c.Status.Operation == nil || !ready.True && meta.IsStatusConditionTrue(c.Status.Conditions, ConditionReady) {
 		c.setReady(ready.status(), ready.Reason, ready.Message, 0)
 	}
+}
+
+func (c *DatabaseCluster) forgetHealth() {
+	c.Status.Primary = ""
+	for _, kind := range []string{ConditionAvailable, ConditionReplicating, ConditionPooling, ConditionArchiving, ConditionUpdatePending} {
+		meta.RemoveStatusCondition(&c.Status.Conditions, kind)
+	}
+}
+
+func (c *DatabaseCluster) showHibernation(generation int64) {
+	asleep := Verdict{Reason: ReasonHibernated, Message: "No pod runs, and the data is kept. To start it: holdfast wake " + c.Name + " -n " + c.Namespace}
+	if c.Condition(ConditionAvailable).Reason != ReasonHibernated {
+		c.forgetHealth()
+	}
+	c.setVerdict(ConditionAvailable, asleep)
+	c.setReady(metav1.ConditionFalse, asleep.Reason, asleep.Message, generation)
 }
 
 // SetPhase also sets the conditions that say the same to kubectl wait and to GitOps tools.

@@ -31,7 +31,7 @@ func (c *DatabaseCluster) Awaits(request Request) bool {
 // Next is the request that is to have the turn.
 func (c *DatabaseCluster) Next() (Request, bool) {
 	for _, request := range c.Pending() {
-		if c.Holds(request.Type) == "" {
+		if c.Holds(request.Type) == "" && (request.Action > 0 || !c.Deferred()) {
 			return request, true
 		}
 	}
@@ -70,7 +70,10 @@ func (c *DatabaseCluster) SetFenced(instance string, fenced bool) {
 
 // Holds says what keeps an operation from starting, with the way out. It is empty if nothing does.
 func (c *DatabaseCluster) Holds(kind OperationType) string {
-	needsAll := slices.Contains([]OperationType{OperationProvision, OperationUpgrade, OperationRestart, OperationUpdate, OperationRestore, OperationRollback}, kind)
+	needsAll := slices.Contains([]OperationType{
+		OperationProvision, OperationUpgrade, OperationRestart, OperationUpdate, OperationRestore, OperationRollback,
+		OperationHibernate, OperationWake,
+	}, kind)
 	switch fenced := c.Fenced(); {
 	case c.Paused() && !kind.Urgent():
 		return fmt.Sprintf("the cluster is paused. To go on: holdfast resume %s -n %s", c.Name, c.Namespace)

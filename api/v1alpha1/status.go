@@ -18,6 +18,18 @@ type ClusterStatus struct {
 	// The instance that accepts writes.
 	// +optional
 	Primary string `json:"primary,omitempty"`
+	// The major version that runs.
+	// +optional
+	Version string `json:"version,omitempty"`
+	// The image that runs.
+	// +optional
+	Image string `json:"image,omitempty"`
+	// The size of each instance's volume, which may have grown beyond the spec's.
+	// +optional
+	StorageSize string `json:"storageSize,omitempty"`
+	// Set while the pods are stopped for a hibernation.
+	// +optional
+	Hibernated bool `json:"hibernated,omitempty"`
 	// The last backup to each repository.
 	// +optional
 	LastBackups []RepositoryBackup `json:"lastBackups,omitempty"`
@@ -27,7 +39,7 @@ type ClusterStatus struct {
 	// When the cluster began to serve that epoch.
 	// +optional
 	ServingSince *metav1.Time `json:"servingSince,omitempty"`
-	// The epochs whose volumes a restore or a rollback has set aside, newest first.
+	// The epochs whose volumes a restore, a major upgrade or a rollback has set aside, newest first.
 	// +optional
 	Shelved []ShelvedEpoch `json:"shelved,omitempty"`
 	// The last drill of each repository.
@@ -36,6 +48,9 @@ type ClusterStatus struct {
 	// The operation that holds the turn.
 	// +optional
 	Operation *Operation `json:"operation,omitempty"`
+	// What the spec waits for before it takes the turn.
+	// +optional
+	Deferred *Deferral `json:"deferred,omitempty"`
 	// The newest requests that have an outcome.
 	// +optional
 	Settled Serial `json:"settled,omitzero"`
@@ -73,6 +88,9 @@ const (
 	OperationDiscard    OperationType = "Discard"
 	OperationRenewTLS   OperationType = "RenewTLS"
 	OperationRotateCA   OperationType = "RotateCA"
+	OperationHibernate  OperationType = "Hibernate"
+	OperationWake       OperationType = "Wake"
+	OperationGrow       OperationType = "Grow"
 	OperationDrill      OperationType = "Drill"
 	OperationExpire     OperationType = "Expire"
 	OperationTeardown   OperationType = "Teardown"
@@ -83,7 +101,7 @@ const (
 var OperationTypes = []OperationType{
 	OperationProvision, OperationUpgrade, OperationSwitchover, OperationRestart, OperationUpdate, OperationRepair,
 	OperationFence, OperationUnfence, OperationFailover, OperationRebuild, OperationRestore, OperationRollback, OperationDiscard,
-	OperationRenewTLS, OperationRotateCA, OperationTeardown, OperationBackup, OperationDrill, OperationExpire,
+	OperationRenewTLS, OperationRotateCA, OperationHibernate, OperationWake, OperationGrow, OperationTeardown, OperationBackup, OperationDrill, OperationExpire,
 }
 
 // Run identifies one execution of an operation.

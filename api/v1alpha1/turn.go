@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	"cmp"
+	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,14 +13,11 @@ func (c *DatabaseCluster) Begin(run Run) {
 	c.Status.Operation = &Operation{Run: run}
 	c.Status.Deletion = c.DeleteOverride()
 	if run.Action == 0 {
-		c.Status.ObservedGeneration = c.Generation
+		c.Status.ObservedGeneration, c.Status.Deferred = c.Generation, nil
 		meta.RemoveStatusCondition(&c.Status.Conditions, ConditionStalled)
 	}
 	if run.Type == OperationTeardown { // Nothing watches it from here on.
-		c.Status.Primary = ""
-		for _, kind := range []string{ConditionAvailable, ConditionReplicating, ConditionPooling, ConditionArchiving, ConditionUpdatePending} {
-			meta.RemoveStatusCondition(&c.Status.Conditions, kind)
-		}
+		c.forgetHealth()
 	}
 	c.Advance(Progress{Step: "Start"}, run.Type == OperationProvision || run.Type == OperationTeardown)
 }
@@ -53,7 +51,9 @@ func (c *DatabaseCluster) End(result Result, message string, proved bool) {
 	default:
 		c.setCondition(ConditionStalled, metav1.ConditionTrue, string(result), message, run.Generation)
 	}
-	if proved {
+	if c.Status.Hibernated && result != Failed && result != Superseded {
+		c.showHibernation(applied)
+	} else if proved {
 		c.setReady(metav1.ConditionTrue, verified.Reason, verified.Message, applied)
 	} else if c.Condition(ConditionReady).Reason == string(run.Type) || result == Failed && run.Action == 0 {
 		c.setReady(metav1.ConditionFalse, string(run.Type)+string(result), cmp.Or(message, "Not every instance is running."), applied)
@@ -67,7 +67,21 @@ func (c *DatabaseCluster) Release(result Result, message string) Run {
 	c.Status.History = append([]Outcome{outcome}, c.Status.History[:min(len(c.Status.History), HistoryLength-1)]...)
 	c.Status.Operation = nil
 	meta.RemoveStatusCondition(&c.Status.Conditions, ConditionReconciling)
+	c.showDeferral()
 	return run
+}
+
+// ReasonRolledBack is why a spec is Stalled whose version the cluster has left again.
+const ReasonRolledBack = "RolledBack"
+
+// Revert notes that an action has brought data of another version back.
+func (c *DatabaseCluster) Revert(version Scalar) {
+	if version != c.Spec.Version {
+		c.setCondition(ConditionStalled, metav1.ConditionTrue, ReasonRolledBack,
+			fmt.Sprintf("the cluster runs %s again; set spec.version to that, or upgrade once more: holdfast retry %s -n %s", version, c.Name, c.Namespace), c.Generation)
+	} else if c.Condition(ConditionStalled).Reason == ReasonRolledBack {
+		meta.RemoveStatusCondition(&c.Status.Conditions, ConditionStalled)
+	}
 }
 
 // Stalled reports whether what the resource asks for now has been tried, and has not succeeded.

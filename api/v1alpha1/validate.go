@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
@@ -22,7 +21,6 @@ const (
 )
 
 var (
-	minVolumeSize = resource.MustParse("256Mi")
 	// A repository's name has no '-', so that no two clusters derive the same claim name from it.
 	repositoryName = regexp.MustCompile(`^[a-z][a-z0-9]{0,19}$`)
 	bucketName     = regexp.MustCompile(`^[a-z0-9][-.a-z0-9]{1,61}[a-z0-9]$`)
@@ -87,13 +85,6 @@ func oneOf[T ~string](path *field.Path, value T, known ...T) field.ErrorList {
 	return field.ErrorList{field.NotSupported(path, value, known)}
 }
 
-func (v *Volume) validate(path *field.Path) field.ErrorList {
-	if v.Size.Cmp(minVolumeSize) < 0 {
-		return field.ErrorList{field.Invalid(path.Child("size"), v.Size.String(), "must be at least 256Mi; give a unit, as in 10Gi")}
-	}
-	return nil
-}
-
 func (b *Backups) validate(path *field.Path) field.ErrorList {
 	if len(b.Repositories) > MaxRepositories {
 		return field.ErrorList{field.TooMany(path, len(b.Repositories), MaxRepositories)}
@@ -113,7 +104,9 @@ func (b *Backups) validate(path *field.Path) field.ErrorList {
 		case (repository.Volume == nil) == (repository.S3 == nil):
 			errs = append(errs, field.Invalid(path, repository.Name, "set either volume or s3"))
 		case repository.Volume != nil:
-			errs = append(errs, repository.Volume.validate(path.Child("volume"))...)
+			if errs = append(errs, repository.Volume.validate(path.Child("volume"))...); repository.Volume.AutoGrow != nil {
+				errs = append(errs, field.Forbidden(path.Child("volume", "autoGrow"), "only spec.storage grows by itself"))
+			}
 		case slices.ContainsFunc(earlier, func(r Repository) bool { return r.Location() == repository.Location() }):
 			errs = append(errs, field.Duplicate(path.Child("s3", "bucket"), repository.S3.Bucket))
 		default:

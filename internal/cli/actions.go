@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,13 +30,6 @@ func (a *app) switchoverCommand() *cobra.Command {
 	})
 }
 
-func (a *app) restartCommand() *cobra.Command {
-	return a.requesting(&cobra.Command{Use: "restart NAME", Short: "Restart the instances one at a time, with one switchover"},
-		func(ctx context.Context, name string) (v1alpha1.Request, error) {
-			return a.client.Restart(ctx, a.namespace, name)
-		})
-}
-
 func (a *app) retryCommand() *cobra.Command {
 	return a.requesting(&cobra.Command{Use: "retry NAME", Short: "Try a spec or a delete that has stalled again"},
 		func(ctx context.Context, name string) (v1alpha1.Request, error) {
@@ -44,10 +38,34 @@ func (a *app) retryCommand() *cobra.Command {
 }
 
 func (a *app) updateCommand() *cobra.Command {
-	return a.requesting(&cobra.Command{Use: "update NAME", Short: "Take up a new release's pods, settings and default image, one instance at a time"},
-		func(ctx context.Context, name string) (v1alpha1.Request, error) {
-			return a.client.Act(ctx, a.namespace, name, v1alpha1.OperationUpdate, "")
-		})
+	command := &cobra.Command{Use: "update NAME", Short: "Take up a new release's pods, settings and default image now, one instance at a time"}
+	image := command.Flags().String("image", "", `Run this image in place of the installation's from now on, or with "default" go back to that`)
+	return a.requesting(command, func(ctx context.Context, name string) (v1alpha1.Request, error) {
+		return a.client.Update(ctx, a.namespace, name, *image)
+	})
+}
+
+func (a *app) approveCommand() *cobra.Command {
+	command := &cobra.Command{Use: "approve NAME", Short: "Let a major upgrade go on after its rehearsal"}
+	now := nowFlag(command)
+	return a.requesting(command, func(ctx context.Context, name string) (v1alpha1.Request, error) {
+		request, err := a.client.Approve(ctx, a.namespace, name)
+		if err == nil && *now {
+			err = a.client.Hurry(ctx, request)
+		}
+		return request, err
+	})
+}
+
+func nowFlag(command *cobra.Command) *bool {
+	return command.Flags().Bool("now", false, "Do not wait for the maintenance window")
+}
+
+// actionCommand asks for an action that has no options.
+func (a *app) actionCommand(kind v1alpha1.OperationType, short string) *cobra.Command {
+	return a.requesting(&cobra.Command{Use: strings.ToLower(string(kind)) + " NAME", Short: short}, func(ctx context.Context, name string) (v1alpha1.Request, error) {
+		return a.client.Act(ctx, a.namespace, name, kind, "")
+	})
 }
 
 func (a *app) cancelCommand() *cobra.Command {
@@ -58,6 +76,9 @@ func (a *app) cancelCommand() *cobra.Command {
 				return err
 			}
 			next, ok := cluster.Next()
+			if !ok && cluster.Deferred() {
+				next, ok = cluster.Request(), true
+			}
 			if pending := cluster.Pending(); !ok && len(pending) > 0 {
 				return fault.Final("the %s of %s is not running, since %s", pending[0].Type, name, cluster.Holds(pending[0].Type))
 			}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
@@ -113,13 +114,22 @@ func (a *app) planAccess(ctx context.Context, b bundle) ([]starter.Change, error
 }
 
 func (a *app) applyCommand() *cobra.Command {
-	return a.waiting(a.withFiles(&cobra.Command{
+	command := &cobra.Command{
 		Use: "apply -f FILE", Short: "Create or change clusters, databases and users",
 		Long: "Create or change clusters, databases and users. If any of them is refused, none is changed. Applying a spec that has stalled tries it again.",
-	}, a.apply))
+	}
+	yes, now := command.Flags().BoolP("yes", "y", false, "Approve a major upgrade, if its rehearsal passes"), nowFlag(command)
+	return a.waiting(a.withFiles(command, func(ctx context.Context, b bundle) error {
+		for _, cluster := range b.clusters {
+			if *yes {
+				metav1.SetMetaDataAnnotation(&cluster.ObjectMeta, v1alpha1.AnnotationApprove, string(cluster.Spec.Version))
+			}
+		}
+		return a.apply(ctx, b, *now)
+	}))
 }
 
-func (a *app) apply(ctx context.Context, b bundle) error {
+func (a *app) apply(ctx context.Context, b bundle, now bool) error {
 	_, refusals := a.planAccess(ctx, b)
 	for i, cluster := range slices.Backward(b.clusters) {
 		if i > 0 || refusals != nil { // Apply checks the first before it changes anything.
@@ -133,6 +143,9 @@ func (a *app) apply(ctx context.Context, b bundle) error {
 	for _, cluster := range b.clusters {
 		before, _ := a.client.Get(ctx, cluster.Namespace, cluster.Name) // Apply reports any trouble.
 		request, err := a.client.Apply(ctx, cluster)
+		if err == nil && now {
+			err = a.client.Hurry(ctx, request)
+		}
 		if err != nil {
 			return about(cluster, err)
 		}

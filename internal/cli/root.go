@@ -15,6 +15,7 @@ import (
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/fault"
 	"github.com/holdfast-db/holdfast/internal/version"
 	"github.com/holdfast-db/holdfast/k8s"
@@ -75,12 +76,15 @@ func Command(streams genericiooptions.IOStreams) *cobra.Command {
 		flag.Hidden = !slices.Contains([]string{"namespace", "context", "kubeconfig"}, flag.Name)
 	})
 	root.AddCommand(a.applyCommand(), a.planCommand(), a.listCommand(), a.statusCommand(), a.historyCommand(), a.cancelCommand(),
-		a.switchoverCommand(), a.restartCommand(), a.backupCommand(), a.deleteCommand(), a.connectCommand(), a.logsCommand(), a.uiCommand(),
+		a.switchoverCommand(), a.approveCommand(), a.backupCommand(), a.deleteCommand(), a.connectCommand(), a.logsCommand(), a.uiCommand(),
 		a.doctorCommand(), a.workerCommand(), &cobra.Command{
 			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 			Run: func(*cobra.Command, []string) { fmt.Fprintln(a.Out, "holdfast", version.Version) },
 		})
 	root.AddCommand(a.retryCommand(), a.updateCommand(), a.agentCommand(), a.databaseCommand(), a.userCommand(), a.rotateCommand())
+	root.AddCommand(a.actionCommand(v1alpha1.OperationRestart, "Restart the instances one at a time, with one switchover"),
+		a.actionCommand(v1alpha1.OperationHibernate, "Stop every pod of a cluster, and keep its data"),
+		a.actionCommand(v1alpha1.OperationWake, "Start a hibernated cluster"))
 	root.AddCommand(a.restoreCommands()...)
 	root.AddCommand(a.emergencyCommands()...)
 	return root

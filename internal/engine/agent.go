@@ -22,10 +22,13 @@ import (
 // Task starts one for the agent, with what it has to know of the cluster.
 func (m *Manifests) Task(verb backups.Verb, place backups.Place, target backups.Target) backups.Task {
 	return backups.Task{
-		Verb: verb, Engine: m.Spec.Engine, Place: place, Target: target, Format: m.Format(), VolumeBytes: m.Spec.Storage.Size.Value(),
+		Verb: verb, Engine: m.Spec.Engine, Place: place, Target: target, Format: m.Format(), VolumeBytes: m.VolumeBytes(),
 		Database: m.Spec.Postgres.Initdb.Database, Owner: m.Spec.Postgres.Initdb.Owner,
 	}
 }
+
+// VolumeBytes is the size of each instance's volume.
+func (b Blueprint) VolumeBytes() int64 { return new(b.Storage().Size).Value() }
 
 // Format says how the instances' data is created.
 func (m *Manifests) Format() string {

@@ -9,6 +9,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1alpha1"
 
@@ -29,6 +30,8 @@ type Blueprint struct {
 	Seeded bool `json:"seeded,omitempty"`
 	// DefaultImage is the installation's image when the cluster was provisioned, so that a new default restarts nothing.
 	DefaultImage string `json:"defaultImage"`
+	// ChosenImage is one that an update has put in its place.
+	ChosenImage string `json:"chosenImage,omitempty"`
 	// PoolerImage and WorkerImage are fixed in the same way.
 	PoolerImage string `json:"poolerImage,omitempty"`
 	WorkerImage string `json:"workerImage,omitempty"`
@@ -36,6 +39,19 @@ type Blueprint struct {
 	Home string `json:"home,omitempty"`
 	// InstanceNames need not be numbered from 1, since scaling in keeps the primary.
 	InstanceNames []string `json:"instanceNames"`
+	// Grown, if set, is the size of the instances' volumes in place of the spec's.
+	Grown *resource.Quantity `json:"grown,omitempty"`
+	// Expandable lists the storage classes whose volumes can grow.
+	Expandable []string `json:"expandable,omitempty"`
+	// Hibernated says that no pod is to run.
+	Hibernated bool `json:"hibernated,omitempty"`
+}
+
+// Storage is each instance's volume.
+func (b Blueprint) Storage() v1alpha1.Volume {
+	volume := b.Spec.Storage
+	volume.Size = *cmp.Or(b.Grown, &volume.Size)
+	return volume
 }
 
 // DataVolume is the name of the instances' claim template.

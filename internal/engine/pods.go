@@ -15,7 +15,7 @@ import (
 )
 
 // Image is the image of every container that Holdfast adds.
-func (b Blueprint) Image() string { return cmp.Or(b.Spec.Image, b.DefaultImage) }
+func (b Blueprint) Image() string { return cmp.Or(b.Spec.Image, b.ChosenImage, b.DefaultImage) }
 
 // Container meets the restricted Pod Security Standard.
 func (b Blueprint) Container(name string, args ...string) corev1.Container {
@@ -69,7 +69,7 @@ func (b Blueprint) Instance(name, format string, template corev1.PodTemplateSpec
 			}
 		}
 	}
-	claim := b.Claim(b.DataVolume(), b.Spec.Storage)
+	claim := b.Claim(b.DataVolume(), b.Storage())
 	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, names.AnnotationFormat, format)
 	return b.Member(name, names.ComponentInstance, template, objects, claim)
 }

@@ -32,6 +32,8 @@ type Check struct {
 	Epoch string
 	// Update takes up whatever this installation would do in another way. Otherwise that restarts nothing by itself.
 	Update bool
+	// Image is as in v1alpha1.Action.
+	Image string
 }
 
 // Render makes the checks that need only the Kubernetes API, and returns the manifests that the spec asks for.
@@ -81,7 +83,8 @@ func all(checks ...func() error) error {
 }
 
 func (c Check) validate(e engine.Engine, spec *v1alpha1.ClusterSpec) field.ErrorList {
-	errs := append(c.Cluster.Validate(), schedule.Validate(&spec.Backups)...)
+	_, badWindow := schedule.ReadWindow(spec.Maintenance)
+	errs := slices.Concat(c.Cluster.Validate(), schedule.Validate(&spec.Backups), badWindow)
 	if c.Live.Applied == nil {
 		return append(errs, e.Validate(spec, nil)...)
 	}
@@ -99,6 +102,9 @@ func (c Check) images(b *engine.Blueprint) {
 		if was := ":" + string(applied.Spec.Version); b.Spec.Version != applied.Spec.Version && strings.HasSuffix(b.DefaultImage, was) {
 			b.DefaultImage = strings.TrimSuffix(b.DefaultImage, was) + ":" + string(b.Spec.Version)
 		}
+	}
+	if applied := c.Live.Applied; applied != nil && b.Spec.Version == applied.Spec.Version && b.Spec.Image == "" && c.Image != v1alpha1.DefaultImage {
+		b.ChosenImage = cmp.Or(c.Image, applied.ChosenImage)
 	}
 	for _, set := range c.Live.Sets {
 		for _, container := range set.Spec.Template.Spec.Containers {

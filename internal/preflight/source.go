@@ -75,7 +75,7 @@ func Find(ctx context.Context, kube *k8s.Client, reader *engine.Manifests, sourc
 	}
 	candidates, err := listing.Choose(origin.Target, time.Now())
 	if err == nil {
-		origin.Base, err = candidates[0], candidates[0].Fits(reader.Format(), reader.Spec.Storage.Size.Value())
+		origin.Base, err = candidates[0], candidates[0].Fits(reader.Format(), reader.VolumeBytes())
 	}
 	return origin, within("repository "+origin.Place.Repository.Name+" of "+source.Cluster, err)
 }

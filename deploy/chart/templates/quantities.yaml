@@ -13,8 +13,9 @@ spec:
   variables:
     - name: bad
       expression: >-
-        ([object.spec.storage.size]
+        ([object.spec.storage.size, object.spec.storage.?autoGrow.?limit.orValue(0)]
         + object.spec.?backups.?repositories.orValue([]).map(r, r.?volume.?size.orValue(0))
+        + object.spec.?backups.?repositories.orValue([]).map(r, r.?volume.?autoGrow.?limit.orValue(0))
         + object.spec.?resources.?requests.orValue({}).map(name, object.spec.resources.requests[name])
         + object.spec.?resources.?limits.orValue({}).map(name, object.spec.resources.limits[name])
         + object.spec.?pooler.?resources.?requests.orValue({}).map(name, object.spec.pooler.resources.requests[name])
