@@ -1,0 +1,1 @@
+CREATE FUNCTION only_in_17() RETURNS integer LANGUAGE sql RETURN 17;
