@@ -37,6 +37,7 @@ YAML
 }
 
 run_control() {
+  mount --bind --make-shared "$RUN/volumes" "$RUN/volumes"
   ip link set lo up
   ip link add br0 type bridge
   ip addr add "$CONTROL/24" dev br0
@@ -103,6 +104,13 @@ metadata: {name: fixed}
 provisioner: holdfast.dev/local
 volumeBindingMode: WaitForFirstConsumer
 allowVolumeExpansion: false
+---
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata: {name: sized}
+provisioner: holdfast.dev/local
+volumeBindingMode: WaitForFirstConsumer
+allowVolumeExpansion: true
 ---
 apiVersion: v1
 kind: Namespace

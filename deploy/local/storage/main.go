@@ -1,5 +1,5 @@
 // Command storage is the local cluster's volume provisioner. It backs each claim with a
-// directory, so a volume's size is recorded and grows, but is not enforced.
+// directory, whose size is recorded and grows, but is enforced only in the class "sized".
 package main
 
 import (
@@ -16,8 +16,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
 )
 
@@ -52,7 +55,9 @@ func run(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	p := provisioner{client: client, dir: dir}
+	events := record.NewBroadcaster()
+	events.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: client.CoreV1().Events("")})
+	p := provisioner{client: client, dir: dir, events: events.NewRecorder(scheme.Scheme, corev1.EventSource{Component: provisionerName})}
 
 	factory := informers.NewSharedInformerFactory(client, 0)
 	if err := onChange(ctx, factory.Core().V1().PersistentVolumeClaims().Informer(), p.serve); err != nil {
@@ -100,6 +105,7 @@ func onChange[T any](ctx context.Context, informer cache.SharedIndexInformer, ha
 type provisioner struct {
 	client kubernetes.Interface
 	dir    string
+	events record.EventRecorder
 }
 
 func (p provisioner) serve(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
@@ -116,10 +122,17 @@ func (p provisioner) serve(ctx context.Context, claim *corev1.PersistentVolumeCl
 }
 
 func (p provisioner) create(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+	if err := checkSize(claim); err != nil {
+		p.events.Event(claim, corev1.EventTypeWarning, "ProvisioningFailed", err.Error())
+		return nil
+	}
 	name := "pvc-" + string(claim.UID)
 	path := filepath.Join(p.dir, name)
 	// Owned by root, like a new disk: a pod that is not root needs an fsGroup to write to it.
 	if err := os.MkdirAll(path, 0o755); err != nil {
+		return err
+	}
+	if err := enforceSize(ctx, claim, path); err != nil {
 		return err
 	}
 	volume := &corev1.PersistentVolume{
@@ -146,6 +159,13 @@ func (p provisioner) create(ctx context.Context, claim *corev1.PersistentVolumeC
 }
 
 func (p provisioner) grow(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+	if err := checkSize(claim); err != nil {
+		p.events.Event(claim, corev1.EventTypeWarning, "VolumeResizeFailed", err.Error())
+		return nil
+	}
+	if err := enforceSize(ctx, claim, filepath.Join(p.dir, claim.Spec.VolumeName)); err != nil {
+		return err
+	}
 	capacity := func(section string) []byte {
 		return fmt.Appendf(nil, `{%q: {"capacity": {"storage": %q}}}`, section, claim.Spec.Resources.Requests.Storage())
 	}
@@ -163,7 +183,11 @@ func (p provisioner) reclaim(ctx context.Context, volume *corev1.PersistentVolum
 		volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete {
 		return nil
 	}
-	if err := os.RemoveAll(filepath.Join(p.dir, volume.Name)); err != nil {
+	path := filepath.Join(p.dir, volume.Name)
+	if err := unmount(ctx, path); err != nil {
+		return err
+	}
+	if err := os.RemoveAll(path); err != nil {
 		return err
 	}
 	err := p.client.CoreV1().PersistentVolumes().Delete(ctx, volume.Name, metav1.DeleteOptions{})
