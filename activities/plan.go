@@ -3,8 +3,7 @@ package activities
 import (
 	"context"
 	"slices"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"time"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/engine"
@@ -37,6 +36,12 @@ func (s *step) plan(ctx context.Context) ([]plan.Step, error) {
 		return s.planRepair(ctx)
 	case (op.Action > 0 || s.Undoing) && applied == nil:
 		return nil, fault.Final("no spec has been applied to the cluster; see: holdfast status %s", s.Cluster.Name)
+	case (op.Type == v1alpha1.OperationHibernate || op.Type == v1alpha1.OperationWake) && !s.Undoing:
+		target := *applied
+		target.Hibernated = op.Type == v1alpha1.OperationHibernate
+		return plan.Upgrade(check.Goal(&target)), s.aim(ctx, &target)
+	case op.Action > 0 && applied.Hibernated && !s.Undoing:
+		return nil, fault.Final("%s", s.resource.Hibernation())
 	case op.Type.Urgent():
 		return s.planEmergency(ctx, action)
 	case op.Type == v1alpha1.OperationSwitchover && s.Undoing && len(s.resource.Fenced()) > 0: // The rest is for repairs.
@@ -59,6 +64,8 @@ func (s *step) plan(ctx context.Context) ([]plan.Step, error) {
 		return plan.RotateCA(action.Revoke), nil
 	case op.Type == v1alpha1.OperationDiscard:
 		return s.planDiscard(ctx)
+	case op.Type == v1alpha1.OperationGrow:
+		return s.planGrowth(ctx)
 	case s.live.RunID == runID(ctx) && s.live.Target != nil: // An earlier attempt got this far.
 		return check.Steps(s.live.Target), nil
 	case op.Type == v1alpha1.OperationUpdate:
@@ -71,7 +78,24 @@ func (s *step) plan(ctx context.Context) ([]plan.Step, error) {
 		return nil, err
 	}
 	steps := check.Steps(target)
+	if waits := check.Waits(target, steps, s.Rehearsal, time.Now()); len(waits) > 0 && op.Action == 0 {
+		return waits[:1], nil
+	}
 	return steps, s.aim(ctx, target)
+}
+
+func (s *step) planGrowth(ctx context.Context) ([]plan.Step, error) {
+	check, storage := s.check(), s.live.Applied.Storage()
+	next, grows := storage.NextSize()
+	if !grows {
+		return nil, fault.Final("spec.storage.autoGrow allows no more than the present %s", &storage.Size)
+	}
+	check.Cluster.Spec, check.Grown = *s.live.Applied.Spec, &next
+	target, err := check.Render(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Grow(check.Goal(target)), s.aim(ctx, target)
 }
 
 func (s *step) aim(ctx context.Context, target *engine.Manifests) error {
@@ -95,29 +119,4 @@ func switchoverCandidates(live *inventory.Inventory, to string) ([]string, error
 	}
 	name, err := live.Applied.Cluster.FindInstance(to, "ready standby", standbys)
 	return []string{name}, err
-}
-
-func (s *step) commit(ctx context.Context) error {
-	err := s.changeStatus(ctx, func(status *v1alpha1.ClusterStatus) { status.Operation.Irreversible = true })
-	if err != nil {
-		return err
-	}
-	if was := s.live.Applied; was != nil && was.Epoch != s.target.Epoch {
-		s.live.CutOver, s.live.Unprepared = s.resource.Status.Operation.WorkflowID, true
-	}
-	s.live.Applied = s.target
-	if err := s.live.Save(ctx, s.Kube); err != nil {
-		return err
-	}
-	err = s.changeStatus(ctx, func(status *v1alpha1.ClusterStatus) {
-		status.Version, status.Image, status.StorageSize = string(s.target.Spec.Version), s.target.Image(), new(s.target.Storage().Size).String()
-		status.Hibernated = s.target.Hibernated
-		if status.Epoch != s.target.Epoch {
-			status.Epoch, status.ServingSince, status.Shelved = s.target.Epoch, new(metav1.Now()), s.live.Shelved()
-		}
-	})
-	if err != nil {
-		return err
-	}
-	return s.changeCatalog(ctx, s.resource, s.target.Blueprint, func(*inventory.Catalog) {})
 }

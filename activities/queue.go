@@ -87,7 +87,7 @@ func (s *step) settleBackups(ctx context.Context) error {
 		return s.removeAllJobs(ctx)
 	}
 	deadline := s.resource.DeletionTimestamp.Add(time.Duration(s.resource.Spec.WithDefaults().Deletion.BackupDeadlineSeconds) * time.Second)
-	if s.resource.DeleteOptions().RunningBackups == v1alpha1.WaitForBackups && time.Now().Before(deadline) {
+	if s.resource.DeleteOptions().RunningBackups == v1alpha1.WaitForBackups && !s.resource.Status.Hibernated && time.Now().Before(deadline) {
 		return k8s.Waiting("backup %s has until %s (%s). To go on without it: holdfast delete %s -n %s --backups cancel",
 			open[0].Name, deadline.UTC().Format(time.RFC3339), open[0].Status.Text(), s.Cluster.Name, s.Cluster.Namespace)
 	}

@@ -28,7 +28,10 @@ func (s *step) planRepair(ctx context.Context) ([]plan.Step, error) {
 	if plan.Astray(s.live) {
 		return plan.Upgrade(s.check().Goal(s.live.Applied)), s.aim(ctx, s.live.Applied)
 	}
-	if s.live.Unprepared { // Those of the last try.
+	if s.live.Applied.Hibernated {
+		return nil, nil
+	}
+	if s.live.Unprepared || s.live.Unanalyzed { // Those of the last try.
 		if err := s.removeJobs(ctx, s.Cluster, s.Cluster.Work(prepareWork)); err != nil {
 			return nil, err
 		}

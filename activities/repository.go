@@ -5,8 +5,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/holdfast-db/holdfast/internal/preflight"
+
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/backups"
@@ -91,6 +92,9 @@ func (e *errand) turn(ctx context.Context) error {
 	}
 	if next, ok := e.cluster.Next(); ok && e.cluster.DeletionTimestamp == nil {
 		return k8s.Busy("the cluster's %s comes first", next.Type)
+	}
+	if e.cluster.Status.Hibernated && e.Request.Type == v1alpha1.OperationBackup {
+		return k8s.Busy("%s", e.cluster.Hibernation())
 	}
 	open, err := e.queued(ctx, e.cluster)
 	if len(open) > 0 && open[0].Name != e.Request.Name {
@@ -177,16 +181,31 @@ func (a *Activities) DrillBackup(ctx context.Context, in BackupInput) (BackupRes
 		if e.backup.Status.Phase != v1alpha1.BackupSucceeded {
 			return BackupResult{}, fault.Interrupted("a Backup that is " + string(e.backup.Status.Phase) + " cannot be restored")
 		}
+		if err := e.useOwnProgram(ctx); err != nil {
+			return BackupResult{}, err
+		}
 		task := e.task(backups.Drill)
 		task.Query = e.applied.Spec.Backups.Verify.Query
 		report, err := e.run(ctx, task, func(pod *corev1.PodSpec, _ *inventory.Inventory) error {
-			scratch := &corev1.PersistentVolumeClaimTemplate{Spec: e.applied.Claim("", e.applied.Spec.Storage).Spec}
-			scratch.Labels = labels.Merge(e.Cluster.Work(e.Request.WorkflowID()), e.Cluster.Component(names.ComponentRestore))
-			engine.Mount(pod, "scratch", backups.DataFolder, corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: scratch}})
+			engine.Mount(pod, "scratch", backups.DataFolder, e.applied.Scratch(e.Request.WorkflowID()))
 			return nil
 		})
 		return BackupResult{Message: report.Note, RestoreTime: report.RestoreTime}, err
 	})
+}
+
+// useOwnProgram is for a backup that may be of an earlier major version.
+func (e *errand) useOwnProgram(ctx context.Context) error {
+	record, err := inventory.ReadRecord(ctx, e.Kube, e.Cluster)
+	if err != nil || record.Applied == nil || len(record.Programs) == 0 {
+		return err
+	}
+	_, opening, err := preflight.FindOwn(ctx, e.Kube, record, v1alpha1.RestorePoint{Backup: e.backup.Name})
+	kind, kindErr := engines.For(opening.Spec)
+	if err = cmp.Or(err, kindErr); err == nil {
+		e.applied, err = engine.Render(kind, opening)
+	}
+	return err
 }
 
 // ExpireBackup deletes a backup from its repository.

@@ -27,12 +27,14 @@ const restoreWork = "restore"
 // planEpoch plans a restore or a rollback: the applied spec, on other volumes.
 func (s *step) planEpoch(ctx context.Context, action v1alpha1.Action) ([]plan.Step, error) {
 	check, applied := s.check(), s.live.Applied
-	check.Cluster.Spec = *applied.Spec
-	var source *v1alpha1.Source
+	var (
+		source  *v1alpha1.Source
+		opening engine.Blueprint
+	)
 	if action.Type == v1alpha1.OperationRestore {
 		source, check.Epoch = &v1alpha1.Source{Cluster: s.Cluster.Name, RestorePoint: action.Point}, names.NextEpoch(applied.Epoch, time.Now())
-		origin, err := preflight.Find(ctx, s.Kube, applied, source)
-		if err = cmp.Or(err, origin.Reachable(ctx, s.Kube, applied)); err != nil {
+		origin, found, err := preflight.FindOwn(ctx, s.Kube, s.live.Record, action.Point)
+		if opening, err = found, cmp.Or(err, origin.Reachable(ctx, s.Kube, applied)); err != nil {
 			return nil, err
 		}
 		if len(check.Live.As(check.Epoch).Data()) > 0 {
@@ -47,8 +49,9 @@ func (s *step) planEpoch(ctx context.Context, action v1alpha1.Action) ([]plan.St
 			return nil, fault.Final("no volume of epoch %s is marked as its last primary's; mark the one with the newest data: kubectl annotate pvc NAME %s=true",
 				check.Epoch, names.AnnotationLastPrimary)
 		}
+		opening = s.live.Opening(check.Live.As(check.Epoch).LastPrimary().Annotations[names.AnnotationFormat])
 	}
-	check.Live = check.Live.As(check.Epoch)
+	check.Cluster.Spec, check.Program, check.Live = *opening.Spec, new(opening.Program()), check.Live.As(check.Epoch)
 	target, err := check.Render(ctx)
 	if err != nil {
 		return nil, err
@@ -58,8 +61,8 @@ func (s *step) planEpoch(ctx context.Context, action v1alpha1.Action) ([]plan.St
 	return plan.Upgrade(goal), s.aim(ctx, target)
 }
 
-// restoreData makes an instance's volume ahead of its StatefulSet, fills it, and marks it as the one to start from.
-func (s *step) restoreData(ctx context.Context) error {
+// seedVolume makes an instance's volume ahead of its StatefulSet. It is marked as the one to start from once it has been filled.
+func (s *step) seedVolume(ctx context.Context) (*corev1.PersistentVolumeClaim, error) {
 	member, _ := s.target.Member(s.Names[0])
 	claim := member.Set.Spec.VolumeClaimTemplates[0].DeepCopy()
 	claim.Namespace, claim.Name = s.Cluster.Namespace, s.target.DataClaim(member.Set.Name)
@@ -69,11 +72,24 @@ func (s *step) restoreData(ctx context.Context) error {
 	if err == nil && !exists {
 		err = s.Kube.Create(ctx, claim)
 	}
-	if err != nil || claim.Annotations[names.AnnotationLastPrimary] != "" {
-		return err
+	if err == nil && !filled(claim) && (claim.Annotations[names.AnnotationUnproven] == "" || claim.Labels[names.LabelEpoch] != s.target.Epoch) {
+		err = fault.Final("volume %s is in the way, and may hold data", claim.Name)
 	}
-	if claim.Annotations[names.AnnotationUnproven] == "" || claim.Labels[names.LabelEpoch] != s.target.Epoch {
-		return fault.Final("volume %s is in the way, and may hold data", claim.Name)
+	return claim, err
+}
+
+func filled(claim *corev1.PersistentVolumeClaim) bool {
+	return claim.Annotations[names.AnnotationLastPrimary] != ""
+}
+
+func volumeOf(claim string) corev1.VolumeSource {
+	return corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim}}
+}
+
+func (s *step) restoreData(ctx context.Context) error {
+	claim, err := s.seedVolume(ctx)
+	if err != nil || filled(claim) {
+		return err
 	}
 	report, err := s.runJob(ctx, job{
 		blueprint: s.target.Blueprint, component: names.ComponentRestore, work: restoreWork, id: runID(ctx) + restoreWork,
@@ -82,7 +98,11 @@ func (s *step) restoreData(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.changeStatus(ctx, func(status *v1alpha1.ClusterStatus) { status.Operation.Note = report.Note }); err != nil {
+	return s.seeded(ctx, claim, report.Note)
+}
+
+func (s *step) seeded(ctx context.Context, claim *corev1.PersistentVolumeClaim, note string) error {
+	if err := s.changeStatus(ctx, func(status *v1alpha1.ClusterStatus) { status.Operation.Note = note }); err != nil {
 		return err
 	}
 	return s.Kube.Annotate(ctx, claim, names.AnnotationLastPrimary, "true")
@@ -108,7 +128,7 @@ func (s *step) restorePod(ctx context.Context, claim string) (pod corev1.PodSpec
 		}
 	}
 	pod, err = s.agent(ctx, s.target.Blueprint, task)
-	engine.Mount(&pod, names.DataVolume, backups.DataFolder, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim}})
+	engine.Mount(&pod, names.DataVolume, backups.DataFolder, volumeOf(claim))
 	return pod, err
 }
 

@@ -27,6 +27,8 @@ type StepInput struct {
 	plan.Step `json:",inline"`
 	// Undoing says that the step is part of an undo.
 	Undoing bool `json:"undoing,omitempty"`
+	// Rehearsal is the result of the one that this run has passed.
+	Rehearsal string `json:"rehearsal,omitempty"`
 }
 
 // step is one attempt at a step.
@@ -144,14 +146,14 @@ func (s *step) waiting(ctx context.Context) waiting {
 	switch op := s.resource.Status.Operation; {
 	case op.Type == v1alpha1.OperationTeardown:
 		w.Patience = 0 // There is nothing to go back to. It says what it waits for, and goes on once that is mended.
-	case s.Kind == plan.RestoreData:
+	case s.Kind == plan.RestoreData || s.Kind == plan.FollowPrimary:
 		w.Patience, w.failFast = copyPatience(&s.resource.Spec), op.Type != v1alpha1.OperationProvision
-	case op.Type == v1alpha1.OperationRepair: // It must not keep the next one waiting.
+	case op.Type == v1alpha1.OperationRepair || op.Type == v1alpha1.OperationGrow: // It must not keep the next one waiting.
 		w.Patience = min(w.Patience, time.Minute)
 	case s.Undoing: // A short deadline is meant to start an undo soon, not to cut it short.
 		w.Patience = max(w.Patience, patience(&v1alpha1.ClusterSpec{}))
 	case op.Type != v1alpha1.OperationProvision:
-		w.failFast = !op.Irreversible
+		w.failFast = !op.Irreversible && !s.Patient
 	}
 	return w
 }

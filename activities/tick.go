@@ -30,7 +30,7 @@ func (a *Activities) AskDue(ctx context.Context, due Due) error {
 		return a.schedules().Remove(ctx, due.Tick)
 	}
 	record, err := inventory.ReadRecord(ctx, a.Kube, due.Cluster)
-	if err != nil || record.Applied == nil || cluster.DeletionTimestamp != nil {
+	if err != nil || record.Applied == nil || cluster.DeletionTimestamp != nil || cluster.Status.Hibernated {
 		return err
 	}
 	spec := &record.Applied.Spec.Backups

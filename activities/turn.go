@@ -41,6 +41,9 @@ func (a *Activities) TakeTurn(ctx context.Context, request v1alpha1.Request) (Tu
 			}
 			return nil
 		})
+		if err == nil {
+			err = a.endWait(ctx, cluster, request)
+		}
 		if err != nil {
 			return gone(err)
 		}

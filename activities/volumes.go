@@ -3,7 +3,10 @@ package activities
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -18,19 +21,18 @@ func (s *step) growVolumes(ctx context.Context) error {
 	var waiting error
 	for _, volume := range plan.Volumes(s.target, s.live) {
 		claim := volume.Live
-		if claim == nil {
+		if claim == nil || !slices.Contains(s.Names, claim.Name) {
 			continue
 		}
 		err := s.Kube.Change(ctx, client.ObjectKeyFromObject(claim), claim, func() error {
-			if volume.Change() > 0 {
-				claim.Spec.Resources.Requests[corev1.ResourceStorage] = *volume.Size()
-			}
+			claim.Spec.Resources.Requests[corev1.ResourceStorage] = volume.Request()
 			return nil
 		})
-		if err != nil {
+		switch has := claim.Status.Capacity.Storage(); {
+		case has.Cmp(*volume.Size()) >= 0 && apierrors.IsInvalid(err): // Before 1.32, Kubernetes takes no request back.
+		case err != nil:
 			return err
-		}
-		if has := claim.Status.Capacity.Storage(); has.Cmp(*volume.Size()) < 0 {
+		case has.Cmp(*volume.Size()) < 0:
 			waiting = k8s.Waiting("volume %s still has %s: %s", claim.Name, has, cmp.Or(s.Kube.Warning(ctx, claim), "its storage is being resized"))
 		}
 	}

@@ -22,6 +22,8 @@ type Pending struct {
 	Progress int64
 	// Broken says that waiting is unlikely to help.
 	Broken bool
+	// Urgent keeps the checks frequent, since clients wait too.
+	Urgent bool
 	// Cause, if set, is for errors.Is.
 	Cause error
 }
@@ -98,6 +100,9 @@ func (c *Client) Wait(ctx context.Context, w Wait, check func() error) error {
 			if err := w.Report(pending); err != nil {
 				return err
 			}
+		}
+		if pending.Urgent {
+			pause = firstCheck
 		}
 		if changed == nil {
 			changed = c.changes(ctx, w.Sources)

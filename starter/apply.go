@@ -43,7 +43,7 @@ func (c *Client) Plan(ctx context.Context, cluster *v1alpha1.DatabaseCluster) ([
 		return nil, err
 	}
 	cluster = cluster.DeepCopy()
-	cluster.Status = saved.Status
+	cluster.Status, cluster.Annotations = saved.Status, labels.Merge(foreign(saved.Annotations), foreign(cluster.Annotations))
 	return preflight.Check{Kube: c.kube, Cluster: cluster, Live: live}.Preview(ctx)
 }
 

@@ -35,6 +35,9 @@ func (c *Client) BackupOfType(ctx context.Context, namespace, name, repository s
 	if cluster.DeletionTimestamp != nil {
 		return v1alpha1.Request{}, fault.Final("cluster %s is being deleted", name)
 	}
+	if cluster.Status.Hibernated {
+		return v1alpha1.Request{}, fault.Final("%s", cluster.Hibernation())
+	}
 	if kind.Usual() == v1alpha1.Incremental && !engines.ReplaysLog(&cluster.Spec) {
 		return v1alpha1.Request{}, fault.Final("%s has only full backups", cluster.Spec.Engine)
 	}
@@ -122,7 +125,7 @@ func (c *Client) CheckRestore(ctx context.Context, namespace, name string, point
 	if err != nil || record.Applied == nil {
 		return "", cmp.Or(err, fault.Final("cluster %s has not been provisioned; to start it from backups, set spec.source", name))
 	}
-	origin, err := preflight.Find(ctx, c.kube, record.Applied, &v1alpha1.Source{Cluster: name, RestorePoint: point})
+	origin, _, err := preflight.FindOwn(ctx, c.kube, record, point)
 	return origin.Base.Label, err
 }
 

@@ -16,7 +16,10 @@ import (
 type operation struct {
 	activities.Turn
 	ctx     workflow.Context
+	request v1alpha1.Request
 	cluster names.Cluster
+	// rehearsal is the result of the one that has passed.
+	rehearsal string
 	// retries is attempting or insisting.
 	retries func(ctx workflow.Context, summary string) workflow.Context
 	// undo is set while a failure can be undone.
@@ -33,9 +36,8 @@ type operation struct {
 // operate serves a request that changes a cluster: it takes the turn, runs the body, undoes it if it fails, and records the outcome.
 func operate(ctx workflow.Context, in Input, body func(*operation) error) error {
 	return once(ctx, in, func(ctx workflow.Context, request v1alpha1.Request) error {
-		op := &operation{ctx: ctx, retries: attempting, cluster: names.Cluster{Namespace: request.Namespace, Name: request.Name}}
-		taking := insisting(ctx, "Take the cluster's turn")
-		err := workflow.ExecuteActivity(taking, act.TakeTurn, request).Get(taking, &op.Turn)
+		op := &operation{ctx: ctx, request: request, retries: attempting, cluster: names.Cluster{Namespace: request.Namespace, Name: request.Name}}
+		err := op.takeTurn()
 		if err == nil {
 			err = body(op)
 		}
@@ -48,6 +50,11 @@ func operate(ctx workflow.Context, in Input, body func(*operation) error) error 
 		}
 		return ending(outcome.Result, outcome.Message)
 	})
+}
+
+func (op *operation) takeTurn() error {
+	taking := insisting(op.ctx, "Take the cluster's turn")
+	return workflow.ExecuteActivity(taking, act.TakeTurn, op.request).Get(taking, &op.Turn)
 }
 
 // settle undoes what has to be undone. A superseded operation does not: its successor plans from the live objects.
@@ -80,7 +87,7 @@ func (op *operation) execute(step plan.Step, result *[]plan.Step) error {
 	if op.undoing {
 		step.Summary = v1alpha1.UndoPrefix + step.Summary
 	}
-	in := activities.StepInput{Cluster: op.cluster, Step: step, Undoing: op.undoing}
+	in := activities.StepInput{Cluster: op.cluster, Step: step, Undoing: op.undoing, Rehearsal: op.rehearsal}
 	future := workflow.ExecuteActivity(op.retries(op.ctx, step.Summary), string(step.Kind), in)
 	if result == nil {
 		return future.Get(op.ctx, nil)
@@ -115,6 +122,13 @@ func (op *operation) converge() error {
 	if err := op.execute(plan.Step{Kind: "Plan", Summary: "Check and plan"}, &steps); err != nil {
 		op.refused = is(err, activities.ErrorFinal) && !op.Unfinished
 		return err
+	}
+	if len(steps) == 1 && steps[0].Kind == plan.Defer {
+		if err := op.standAside(steps[0]); err != nil {
+			op.undo, op.refused = nil, is(err, activities.ErrorFinal)
+			return err
+		}
+		return op.converge()
 	}
 	err := op.run(steps...)
 	op.converged = err == nil

@@ -60,7 +60,8 @@ func (s *stage) run(t *testing.T) (v1alpha1.Result, string) {
 	s.env.SetWorkerOptions(worker.Options{Interceptors: []interceptor.WorkerInterceptor{s}})
 	workflows.Register(s.env)
 	activities.Register(fakeRegistry{s}, nil)
-	for _, name := range []string{"TakeTurn", "Plan", "Finish", "Submit", "Await", "Cancel", "BeginBackup", "QueueBackup", "TakeBackup", "DrillBackup", "ExpireBackup", "FinishBackup"} {
+	for _, name := range []string{"TakeTurn", "Plan", "Finish", "Submit", "Await", "Cancel", "BeginBackup", "QueueBackup", "TakeBackup", "DrillBackup", "ExpireBackup", "FinishBackup",
+		"Defer", "Rehearse", "EndRehearsal"} {
 		s.fake(name)
 	}
 	s.env.ExecuteWorkflow(string(s.request.Type), s.input)

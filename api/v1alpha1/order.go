@@ -96,3 +96,8 @@ func (c *DatabaseCluster) pausedVerdict() Verdict {
 	}
 	return Verdict{True: true, Reason: reason, Message: "No change will start, since " + c.Holds(kind)}
 }
+
+// Hibernation says that the cluster is hibernated, with the way out.
+func (c *DatabaseCluster) Hibernation() string {
+	return fmt.Sprintf("the cluster is hibernated. To go on: holdfast wake %s -n %s", c.Name, c.Namespace)
+}

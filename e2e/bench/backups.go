@@ -52,32 +52,38 @@ type archive struct {
 func benchBackups(ctx context.Context, kube *k8s.Client, sizes []string, runs int) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "\nMEDIAN (RANGE)\tBY HAND\tHOLDFAST\tTARGET\t")
+	return errors.Join(eachSize(ctx, kube, sizes, func(a archive) error {
+		if err := a.measure(ctx, runs); err != nil {
+			return err
+		}
+		a.base.times[serving] = a.base.times[restoring]
+		for _, f := range []figure{backingUp, restoring, serving} {
+			if len(a.ours.times[f]) > 0 {
+				target := 1.15*a.base.median(f) + 5
+				fmt.Fprintf(table, "%s: %s\t%s\t%s\t%.1f s\t%s\n", a.size, f, a.base.spread(f), a.ours.spread(f), target, verdict(a.ours.median(f), target))
+			}
+		}
+		return nil
+	}), table.Flush())
+}
+
+// eachSize gives each its own namespace.
+func eachSize(ctx context.Context, kube *k8s.Client, sizes []string, measure func(archive) error) error {
 	for _, size := range sizes {
 		namespace, err := rig.NewNamespace(ctx, kube, "bench", "restricted")
 		if err != nil {
 			return err
 		}
 		a := archive{holdfast: newHoldfast(site{kube, namespace.Name}).(holdfast), size: size, base: newResults(), ours: newResults()}
-		if err := errors.Join(a.measure(ctx, runs), a.teardown(context.WithoutCancel(ctx)), kube.Remove(context.WithoutCancel(ctx), namespace)); err != nil {
+		if err := errors.Join(measure(a), a.teardown(context.WithoutCancel(ctx)), kube.Remove(context.WithoutCancel(ctx), namespace)); err != nil {
 			return fmt.Errorf("%s: %w", size, err)
 		}
-		a.base.times[serving] = a.base.times[restoring]
-		for _, f := range []figure{backingUp, restoring, serving} {
-			if len(a.ours.times[f]) > 0 {
-				target := 1.15*a.base.median(f) + 5
-				fmt.Fprintf(table, "%s: %s\t%s\t%s\t%.1f s\t%s\n", size, f, a.base.spread(f), a.ours.spread(f), target, verdict(a.ours.median(f), target))
-			}
-		}
 	}
-	return table.Flush()
+	return nil
 }
 
 func (a archive) measure(ctx context.Context, runs int) error {
-	bytes, err := humanize.ParseBytes(a.size)
-	if err != nil {
-		return err
-	}
-	if err := a.fill(ctx, int64(bytes)); err != nil {
+	if err := a.fill(ctx); err != nil {
 		return err
 	}
 	if *tune {
@@ -110,7 +116,12 @@ func (a archive) timed(ctx context.Context, into *results, f figure, operation f
 }
 
 // fill makes rows that compress to about a third, and only then adds the repository, which so gets none of their log.
-func (a archive) fill(ctx context.Context, bytes int64) error {
+func (a archive) fill(ctx context.Context) error {
+	parsed, err := humanize.ParseBytes(a.size)
+	if err != nil {
+		return err
+	}
+	bytes := int64(parsed)
 	a.cluster.Spec.Instances, a.cluster.Spec.Storage.Size = 1, *resource.NewQuantity(2*bytes+1<<30, resource.BinarySI)
 	if err := a.provision(ctx); err != nil {
 		return err
@@ -214,7 +225,7 @@ func (a archive) restore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(a.cancelBackups(ctx), a.follow(ctx)(a.client.Act(ctx, a.namespace, a.cluster.Name, v1alpha1.OperationDiscard, "")))
+	return errors.Join(a.cancelBackups(ctx), a.acting(v1alpha1.OperationDiscard)(ctx))
 }
 
 func (a archive) tune(ctx context.Context) error {

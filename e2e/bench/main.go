@@ -74,6 +74,7 @@ var (
 	pooler     = flag.Bool("pooler", true, "run pgbench through the pooler during planned operations")
 	mongodb    = flag.Bool("mongodb", true, "time a replica set")
 	users      = flag.String("users", "200 2000", "the numbers of users to apply at once")
+	changes    = flag.String("changes", "100MB 5GB", "the sizes at which to time a storage move and a major upgrade")
 	data       = flag.String("data", "100MB 10GB", "the sizes at which to time backups and restores")
 )
 
@@ -102,6 +103,9 @@ func bench(runs int) error {
 		if err == nil {
 			err = benchUsers(ctx, kube, count)
 		}
+	}
+	if err == nil && *changes != "" {
+		err = benchChanges(ctx, kube, strings.Fields(*changes), runs)
 	}
 	if err != nil || *data == "" {
 		return err

@@ -1,4 +1,4 @@
-// Package agent is what runs in a backup's, a restore's or a drill's pod. It reads its task from the environment, drives
+// Package agent is what runs in the pod of a backup, a restore, a drill or a major upgrade. It reads its task from the environment, drives
 // the engine's tool, and prints a backups.Report for each step of progress and one for the result.
 package agent
 
@@ -11,6 +11,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/holdfast-db/holdfast/internal/engine"
 
 	"golang.org/x/time/rate"
 
@@ -61,6 +63,10 @@ func run(ctx context.Context, tell func(string)) (backups.Report, error) {
 		return backups.Report{}, fmt.Errorf("read the task: %w", err)
 	}
 	e, err := engines.For(&v1alpha1.ClusterSpec{Engine: a.Engine})
+	if converter, can := e.(engine.Converter); can && a.Conversion != nil {
+		note, err := converter.Convert(ctx, a.Task, tell)
+		return backups.Report{Note: note}, err
+	}
 	if err == nil {
 		a.tool, err = e.Tool(a.Task, tell)
 	}

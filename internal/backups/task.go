@@ -70,6 +70,8 @@ type Task struct {
 	Sealed bool `json:"sealed,omitempty"`
 	// Query is a drill's own check.
 	Query string `json:"query,omitempty"`
+	// Conversion is set for the verbs of a major upgrade, which need no Place.
+	Conversion *Conversion `json:"conversion,omitempty"`
 }
 
 // Report is one line of an agent's log. The last has no Progress.

@@ -44,7 +44,7 @@ func (a *app) cloneCommand() *cobra.Command {
 	flags.StringVar(&c.passphrase, "passphrase", "", "With --bucket: the Secret that has the backups' passphrase")
 	flags.StringVar(&c.source.Namespace, "source-namespace", "", "With --bucket: the namespace that the source was in")
 	for _, name := range []v1alpha1.Engine{v1alpha1.EnginePostgres, v1alpha1.EngineMongoDB} {
-		flags.Func(string(name), "With --bucket: the source's major `version`, if it ran this engine", func(version string) error {
+		flags.Func(string(name), "The backup's major `version`, if it is of this engine: needed with --bucket, and for one from before an upgrade", func(version string) error {
 			c.engine, c.version = string(name), version
 			return nil
 		})
@@ -82,6 +82,9 @@ func (a *app) cloneSpec(ctx context.Context, c cloning, name string) (*v1alpha1.
 	} else if spec, err = a.sourceSpec(ctx, c.source.Cluster); err != nil {
 		return nil, err
 	}
+	if version := v1alpha1.Scalar(c.version); version != "" && version != spec.Version {
+		spec.Version, spec.Image = version, ""
+	}
 	if c.passphrase != "" {
 		c.source.Encryption = &v1alpha1.Encryption{SecretName: c.passphrase}
 	}
@@ -89,6 +92,7 @@ func (a *app) cloneSpec(ctx context.Context, c cloning, name string) (*v1alpha1.
 		spec.Backups, spec.Deletion, spec.Pooler = v1alpha1.Backups{}, v1alpha1.Deletion{}, nil
 		spec.TLS, spec.ExportServices = v1alpha1.TLS{}, false
 	}
+	spec.Hibernated = false
 	if !c.size.IsZero() {
 		spec.Storage.Size = c.size.Quantity
 	}

@@ -66,7 +66,7 @@ func (a *app) listCommand() *cobra.Command {
 
 func engineOf(cluster *v1alpha1.DatabaseCluster) string {
 	spec := cluster.Spec.WithDefaults()
-	return oneLine(string(spec.Engine) + " " + string(spec.Version))
+	return oneLine(string(spec.Engine) + " " + cmp.Or(cluster.Status.Version, string(spec.Version)))
 }
 
 // state is a few words for a cluster.
@@ -74,6 +74,8 @@ func state(cluster *v1alpha1.DatabaseCluster) string {
 	text := "Not ready"
 	if meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ConditionReady) {
 		text = "Ready"
+	} else if cluster.Status.Hibernated {
+		text = "Hibernated"
 	} else if reason := cluster.Condition(v1alpha1.ConditionReady).Reason; reason != "" && cluster.Status.Operation == nil {
 		text += " (" + oneLine(reason) + ")"
 	}
@@ -82,6 +84,8 @@ func state(cluster *v1alpha1.DatabaseCluster) string {
 		return text + ", paused"
 	case cluster.Status.Operation != nil:
 		return text + ", " + string(cluster.Status.Operation.Type) + " running"
+	case cluster.Deferred():
+		return text + ", Upgrade waits for the " + strings.ToLower(oneLine(string(cluster.Status.Deferred.For)))
 	case len(pending) > 0:
 		return text + ", " + string(pending[0].Type) + " queued"
 	case cluster.Stalled():

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
+
+	"github.com/holdfast-db/holdfast/internal/backups"
 
 	"github.com/spf13/cobra"
 
@@ -55,6 +58,12 @@ func (a *app) planCommand() *cobra.Command {
 	}))
 }
 
+// What an estimate takes a new standby to need. A rehearsal measures the copy.
+const (
+	copyRate     = 100 << 20
+	standbyStart = 10 * time.Second
+)
+
 func printPlan(out io.Writer, p clusterPlan) error {
 	if p.Kind != "DatabaseCluster" {
 		fmt.Fprintf(out, "%s %s: %s\n", p.Kind, p.Name, append(p.Steps, plan.Step{Summary: "no change"})[0].Summary)
@@ -65,13 +74,22 @@ func printPlan(out io.Writer, p clusterPlan) error {
 		return nil
 	}
 	fmt.Fprintf(out, "%s:\n", p.Name)
-	var restarts, recreated, pauses, final []string
+	var restarts, recreated, pauses, final, alone []string
 	for i, step := range p.Steps {
 		number := fmt.Sprintf("step %d", i+1)
 		fmt.Fprintf(out, "%4d. %s\n", i+1, step.Summary)
 		switch {
 		case step.Kind == plan.RestartMember:
 			restarts = append(restarts, step.Names...)
+		case step.Kind == plan.DiscardData:
+			restarts = append(restarts, step.Names[0]+" on a new volume")
+		case step.Kind == plan.StopEpoch || step.Kind == plan.StopMembers:
+			restarts = append(restarts, "every instance stops in "+number)
+		case step.Kind == plan.HandOver:
+			alone = []string{"  Without a standby:", "from " + number + " until one has copied the data"}
+		case step.CopyBytes > 0:
+			alone[1] += fmt.Sprintf(": about %s for its %s, if that goes at %s/s",
+				time.Duration(step.CopyBytes/copyRate)*time.Second+standbyStart, backups.Size(step.CopyBytes), backups.Size(copyRate))
 		case step.Kind == plan.LowerLimits:
 			restarts = append(restarts, "every instance again in "+number)
 		case len(step.Recreates) > 0:
@@ -86,10 +104,14 @@ func printPlan(out io.Writer, p clusterPlan) error {
 	}
 	or := func(items []string, none string) string { return cmp.Or(strings.Join(items, ", "), none) }
 	fmt.Fprintln(out)
-	return table(out, [][]string{
+	rows := [][]string{
 		{"  Restarts:", or(restarts, "nothing")},
 		{"  Recreates:", or(recreated, "nothing")},
 		{"  Writes pause:", or(pauses, "never")},
 		{"  Cannot be undone:", or(final, "nothing")},
-	})
+	}
+	if alone != nil {
+		rows = append(rows, alone)
+	}
+	return table(out, rows)
 }

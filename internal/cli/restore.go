@@ -107,7 +107,7 @@ func (a *app) shelfCommand(kind v1alpha1.OperationType, short string, risk func(
 	return a.confirming(&cobra.Command{Use: strings.ToLower(string(kind)) + " NAME", Short: short}, func(ctx context.Context, name string) (string, error) {
 		cluster, err := a.client.Get(ctx, a.namespace, name)
 		if err != nil || len(cluster.Status.Shelved) == 0 {
-			return "", cmp.Or(err, fault.Final("cluster %s has no volumes that a restore has set aside", name))
+			return "", cmp.Or(err, fault.Final("cluster %s has no volumes that a restore or an upgrade has set aside", name))
 		}
 		return risk(cluster.Status.Shelved), nil
 	}, func(ctx context.Context, name string) (v1alpha1.Request, error) {
@@ -126,10 +126,10 @@ func shelvedText(shelved []v1alpha1.ShelvedEpoch) string {
 func (a *app) restoreCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.restoreCommand(), a.cloneCommand(),
-		a.shelfCommand(v1alpha1.OperationRollback, "Go back to the data that the last restore set aside", func(shelved []v1alpha1.ShelvedEpoch) string {
-			return "This goes back to " + shelvedText(shelved[:1]) + ". Writes since then are left behind on the present volumes, which are set aside in turn."
+		a.shelfCommand(v1alpha1.OperationRollback, "Go back to the data that the last restore or major upgrade set aside", func(shelved []v1alpha1.ShelvedEpoch) string {
+			return "This goes back to " + shelvedText(shelved[:1]) + ", and to the version that it had. Every write since then is left behind on the present volumes, which are set aside in turn."
 		}),
-		a.shelfCommand(v1alpha1.OperationDiscard, "Delete the volumes that restores and rollbacks have set aside", func(shelved []v1alpha1.ShelvedEpoch) string {
+		a.shelfCommand(v1alpha1.OperationDiscard, "Delete the volumes that restores, major upgrades and rollbacks have set aside", func(shelved []v1alpha1.ShelvedEpoch) string {
 			return "This destroys the volumes of " + shelvedText(shelved) + ". There can then be no rollback."
 		}),
 	}

@@ -71,6 +71,9 @@ func (a *app) status(ctx context.Context, cluster *v1alpha1.DatabaseCluster) err
 			rows = append(rows, []string{"Waiting for:", oneLine(op.WaitingFor)})
 		}
 	}
+	if cluster.Deferred() {
+		rows = append(rows, []string{"The spec waits:", oneLine(cluster.Status.Deferred.Message)})
+	}
 	if cluster.Stalled() {
 		stalled := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionStalled)
 		rows = append(rows, []string{stalled.Reason + ":", oneLine(stalled.Message)})
@@ -110,6 +113,8 @@ func conditionRows(cluster *v1alpha1.DatabaseCluster) (rows [][]string) {
 func standbys(cluster *v1alpha1.DatabaseCluster, live *inventory.Inventory) string {
 	ready := slices.DeleteFunc(live.Instances(names.Of(cluster)), func(name string) bool { return name == live.Primary() || !live.Ready(name) })
 	switch {
+	case cluster.Status.Hibernated:
+		return "none runs, since " + cluster.Hibernation()
 	case live.Primary() == "":
 		return "NO PRIMARY: the cluster accepts no writes"
 	case len(ready) > 0:

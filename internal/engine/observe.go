@@ -13,6 +13,8 @@ type Observer interface {
 	Pulse(ctx context.Context, pods []corev1.Pod) (Pulse, error)
 	// Usage asks one instance.
 	Usage(ctx context.Context, pod *corev1.Pod) (Usage, error)
+	// DataSize is how many bytes a new standby would copy.
+	DataSize(ctx context.Context) (int64, error)
 	// TryLogin checks that a published Secret leads, through one of the published Services, to a primary.
 	TryLogin(ctx context.Context, secret, service string) error
 	// Trouble says why a standby whose pod runs does not replicate. It is stranded if the log that it needs is gone,

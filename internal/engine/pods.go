@@ -89,6 +89,13 @@ func (b Blueprint) Claim(name string, volume v1alpha1.Volume) corev1.PersistentV
 	return claim
 }
 
+// Scratch is a volume like an instance's, which goes with the pod of some work.
+func (b Blueprint) Scratch(work string) corev1.VolumeSource {
+	scratch := &corev1.PersistentVolumeClaimTemplate{Spec: b.Claim("", b.Storage()).Spec}
+	scratch.Labels = labels.Merge(b.Cluster.Work(work), b.Cluster.Component(names.ComponentRestore))
+	return corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: scratch}}
+}
+
 // Member wraps a pod in a StatefulSet of its own, which never restarts it unasked.
 // The pod and the StatefulSet each carry a hash of what they were made from, which is how a plan sees a change.
 func (b Blueprint) Member(name string, component names.Component, template corev1.PodTemplateSpec, objects Objects,

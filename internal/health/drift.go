@@ -25,7 +25,10 @@ func Drift(ctx context.Context, kube *k8s.Client, resource *v1alpha1.DatabaseClu
 		return []plan.Fault{{Remedy: plan.Commit, Cause: "ConfigMap " + names.Of(resource).Record() + " is missing"}}, nil
 	}
 	if plan.Astray(live) {
-		return []plan.Fault{{Remedy: plan.AwaitPrimary, Cause: "a restore or a rollback was cut short"}}, nil
+		return []plan.Fault{{Remedy: plan.AwaitPrimary, Cause: "an operation was cut short while it stopped or started the cluster"}}, nil
+	}
+	if live.Applied.Hibernated {
+		return nil, nil
 	}
 	if Abandoned(resource, live) { // The repair drops the target, and the next one finds what differs.
 		return []plan.Fault{{Remedy: plan.Configure, Cause: "an operation was cut short"}}, nil
@@ -34,6 +37,9 @@ func Drift(ctx context.Context, kube *k8s.Client, resource *v1alpha1.DatabaseClu
 	if fresh := plan.NewRepositories(want, nil); live.Unprepared && len(fresh) > 0 && live.Primary() != "" {
 		const cause = "the repositories are not ready for the restored epoch"
 		faults = append(faults, plan.Fault{Remedy: plan.PrepareRepositories, Cause: cause}, plan.Fault{Remedy: plan.RequestBackups, Names: fresh, Cause: cause})
+	}
+	if live.Unanalyzed && live.Primary() != "" {
+		faults = append(faults, plan.Fault{Remedy: plan.Analyze, Cause: "the upgraded data may have none"})
 	}
 	for _, member := range want.Members() {
 		for _, object := range append(member.All(), member.StatefulSet(resource.Fenced())) {
@@ -52,7 +58,7 @@ func Drift(ctx context.Context, kube *k8s.Client, resource *v1alpha1.DatabaseClu
 
 // Abandoned reports whether the record has a target that no operation will go on with.
 func Abandoned(resource *v1alpha1.DatabaseCluster, live *inventory.Inventory) bool {
-	return live.Target != nil && !resource.Supersedes(resource.Status.Settled)
+	return live.Target != nil && (!resource.Supersedes(resource.Status.Settled) || resource.Deferred())
 }
 
 func rescaled(want client.Object, live *inventory.Inventory) bool {

@@ -35,6 +35,8 @@ type patient struct {
 func (p *patient) Pulse(context.Context, []corev1.Pod) (engine.Pulse, error) {
 	return p.pulse, p.pulseErr
 }
+func (p *patient) DataSize(context.Context) (int64, error) { return 0, nil }
+
 func (p *patient) Usage(context.Context, *corev1.Pod) (engine.Usage, error) {
 	return engine.Usage{}, nil
 }

@@ -31,6 +31,10 @@ type Record struct {
 	CutOver string `json:"cutOver,omitempty"`
 	// Unprepared says that the repositories may not be ready for that epoch yet.
 	Unprepared bool `json:"unprepared,omitempty"`
+	// Unanalyzed says that the data has been converted, and may lack its statistics.
+	Unanalyzed bool `json:"unanalyzed,omitempty"`
+	// Programs has, by names.AnnotationFormat, those that the cluster has left. They open its earlier volumes and backups.
+	Programs map[string]engine.Program `json:"programs,omitempty"`
 	// Lowering says that a server may still run with higher limits than the target's.
 	Lowering bool `json:"lowering,omitempty"`
 
@@ -39,6 +43,14 @@ type Record struct {
 
 // Current is the target, or else what is applied. It is nil if there is neither.
 func (r *Record) Current() *engine.Manifests { return cmp.Or(r.Target, r.Applied) }
+
+// Opening is what is applied, with the program that opens data of the given format if the cluster has ever run that.
+func (r *Record) Opening(format string) engine.Blueprint {
+	if program, known := r.Programs[format]; known && format != r.Applied.Format() {
+		return r.Applied.With(program)
+	}
+	return r.Applied.Blueprint
+}
 
 // ReadRecord returns an empty record if there is none.
 func ReadRecord(ctx context.Context, kube *k8s.Client, cluster names.Cluster) (*Record, error) {

@@ -91,6 +91,15 @@ func (d *database) Usage(ctx context.Context, pod *corev1.Pod) (usage engine.Usa
 	return usage, err
 }
 
+func (d *database) DataSize(ctx context.Context) (size int64, err error) {
+	err = d.withPrimary(ctx, func(m member) error {
+		all, err := m.ListDatabases(ctx, doc("name", doc("$ne", "local")))
+		size = all.TotalSize
+		return err
+	})
+	return size, err
+}
+
 func (d *database) Serves(ctx context.Context, pod *corev1.Pod, want engine.Certificates) error {
 	own, err := d.Own(ctx)
 	if err != nil || !names.ComponentInstance.Is(pod) {

@@ -40,7 +40,5 @@ func (m *monitor) rotateAuthority(ctx context.Context, c *v1alpha1.DatabaseClust
 	if dates := m.dates.Load(); dates == nil || time.Now().Before(dates.Rotation) || !idle(c) || !restedFrom(c, cause) {
 		return nil
 	}
-	return m.ask(ctx, c, idle, func(now *v1alpha1.DatabaseCluster) {
-		now.Ask(v1alpha1.Action{Type: v1alpha1.OperationRotateCA, RequestedBy: self, Cause: cause})
-	})
+	return m.act(ctx, c, v1alpha1.OperationRotateCA, cause)
 }

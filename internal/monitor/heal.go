@@ -41,6 +41,13 @@ func (m *monitor) ask(ctx context.Context, seen *v1alpha1.DatabaseCluster, free 
 	}))
 }
 
+// act asks for an action in the monitor's own name.
+func (m *monitor) act(ctx context.Context, seen *v1alpha1.DatabaseCluster, kind v1alpha1.OperationType, cause string) error {
+	return m.ask(ctx, seen, idle, func(now *v1alpha1.DatabaseCluster) {
+		now.Ask(v1alpha1.Action{Type: kind, RequestedBy: self, Cause: cause})
+	})
+}
+
 // rested reports whether the pause has passed that follows outcomes of one kind. It doubles with each of them in the
 // history, so every worker agrees on it, and it outlasts their restarts.
 func rested(history []v1alpha1.Outcome, first, longest time.Duration, same func(v1alpha1.Outcome) bool) bool {
@@ -90,9 +97,7 @@ func (m *monitor) repair(ctx context.Context, c *v1alpha1.DatabaseCluster, exami
 			m.drift = nil
 			return err
 		}
-		return m.ask(ctx, c, idle, func(now *v1alpha1.DatabaseCluster) {
-			now.Ask(v1alpha1.Action{Type: v1alpha1.OperationRepair, RequestedBy: self, Cause: found.Cause})
-		})
+		return m.act(ctx, c, v1alpha1.OperationRepair, found.Cause)
 	}
 	return nil
 }

@@ -140,6 +140,9 @@ func (m *monitor) round(ctx context.Context, c *v1alpha1.DatabaseCluster) error 
 			return err
 		}
 	}
+	if c.Status.Hibernated {
+		return m.keepAsleep(ctx, c)
+	}
 	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.Labels[names.LabelEpoch] != m.exam.Epoch })
 	examined, err := m.observe(ctx, c, pods)
 	if report := m.report.Load(); examined {
@@ -149,7 +152,8 @@ func (m *monitor) round(ctx context.Context, c *v1alpha1.DatabaseCluster) error 
 		return errors.Join(err, m.unpauseDoomed(ctx, c))
 	}
 	m.keepSchedules(ctx, c)
-	return errors.Join(err, m.fence(ctx, c, pods), m.copyKeys(ctx, c), m.repair(ctx, c, examined), m.rotateAuthority(ctx, c))
+	return errors.Join(err, m.fence(ctx, c, pods), m.copyKeys(ctx, c), m.repair(ctx, c, examined), m.rotateAuthority(ctx, c),
+		m.grow(ctx, c, examined), m.updateInWindow(ctx, c))
 }
 
 // load keeps only the small part of the record that an exam needs.

@@ -23,14 +23,16 @@ type stall struct {
 // harms nothing by being tried again, ever less often. An upgrade would take a standby down each time, so that waits.
 func (m *monitor) resume(ctx context.Context, c *v1alpha1.DatabaseCluster) error {
 	result, request := v1alpha1.Result(c.Condition(v1alpha1.ConditionStalled).Reason), c.Request()
-	if !c.Stalled() || !idle(c) || result == v1alpha1.Cancelled {
+	if !c.Stalled() || !idle(c) || result == v1alpha1.Cancelled || result == v1alpha1.ReasonRolledBack {
 		return nil
 	}
 	if request.Type == v1alpha1.OperationTeardown && c.DeleteOptions().FinalBackup { // Each try shuts the clients out.
 		return m.retryIfDoomed(ctx, c)
 	}
 	if m.stall.request != request.Serial {
-		m.stall = stall{request: request.Serial, refused: result == v1alpha1.Refused}
+		// The checks do not include a rehearsal, which would copy all the data at each try.
+		rehearsed := c.Status.Epoch != "" && string(c.Spec.WithDefaults().Version) > c.Status.Version && c.Status.Version != ""
+		m.stall = stall{request: request.Serial, refused: result == v1alpha1.Refused && !rehearsed}
 	}
 	if m.heard(surroundings) {
 		m.stall.checks = pace{}

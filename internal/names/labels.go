@@ -66,8 +66,10 @@ const (
 	AnnotationLastPrimary = Prefix + "last-primary"
 	// AnnotationShelved is the time at which a volume's epoch stopped serving.
 	AnnotationShelved = Prefix + "shelved"
-	// AnnotationUnproven is "true" on a volume that a restore fills, until it serves. Its epoch holds nothing but a copy.
+	// AnnotationUnproven is "true" on a volume that a restore or a major upgrade fills, until it serves. Its epoch holds nothing but a copy.
 	AnnotationUnproven = Prefix + "unproven"
+	// AnnotationThrough is, on the pod of a major upgrade, the log file in which the old primary's clients were shut out.
+	AnnotationThrough = Prefix + "through"
 	// AnnotationPublished says, on a user's Secret, what Holdfast has put there and how its rotations stand.
 	AnnotationPublished = Prefix + "published"
 	// AnnotationLastEpoch is the newest epoch that a repository's volume holds.

@@ -8,9 +8,12 @@ import (
 	"github.com/holdfast-db/holdfast/internal/names"
 )
 
-// Astray reports whether a restore or a rollback was cut short, and has left what only an Upgrade's plan puts right.
+// Astray reports whether a change of epoch or of hibernation was cut short, and has left what only an Upgrade's plan puts right.
 func Astray(live *inventory.Inventory) bool {
 	epoch := live.Applied.Epoch
+	if live.Applied.Hibernated {
+		return len(live.Sets) > 0
+	}
 	return live.Current().Epoch != epoch || live.Running(epoch) != epoch || live.LastPrimary() != nil || live.Marked(names.AnnotationShelved) != nil
 }
 
@@ -18,12 +21,25 @@ func Astray(live *inventory.Inventory) bool {
 func (p *planner) cutOver() {
 	p.restore()
 	p.leave()
-	p.add(Step{Kind: Configure, Closed: true}, "Write the configuration of epoch %s", p.Target.Epoch)
+	p.configureClosed()
 	p.startEpoch(true)
+	p.open()
+	p.settleIn()
+}
+
+func (p *planner) configureClosed() {
+	p.add(Step{Kind: Configure, Closed: true}, "Write the configuration of epoch %s", p.Target.Epoch)
+}
+
+// open makes the epoch that has been started the one that serves.
+func (p *planner) open() {
 	p.putUsers(true)
 	p.add(Step{Kind: Commit}, "Record epoch %s as the one that serves", p.Target.Epoch)
 	p.unmark()
 	p.add(Step{Kind: LetClientsIn}, "Let clients in")
+}
+
+func (p *planner) settleIn() {
 	p.requestBackups(p.prepare()) // A repository that is down must not block a restore from another. A repair follows up.
 	p.rollPoolers()
 	p.verify()
@@ -49,14 +65,26 @@ func (p *planner) leave() {
 	if serves {
 		p.awaitBackups()
 		p.add(Step{Kind: ShutClientsOut, Epoch: epoch, Disrupts: true, PausesWrites: true}, "Shut clients out")
-		if p.Target.ReplaysLog {
-			p.add(Step{Kind: ArchiveLog, Epoch: epoch}, "Archive the last WAL of epoch %s", epoch)
-		}
+		p.archiveLog(epoch)
 	}
 	if epoch != p.Target.Epoch && !p.Live.Unproven(epoch) {
 		p.add(Step{Kind: StopStandbys, Epoch: epoch, Disrupts: true}, "Stop the standbys")
-		p.add(Step{Kind: MarkPrimary, Epoch: epoch}, "Set the volumes of epoch %s aside", epoch)
+		p.shelve(epoch)
 	}
+	p.stopEpoch(epoch)
+}
+
+func (p *planner) archiveLog(epoch string) {
+	if p.Target.ReplaysLog {
+		p.add(Step{Kind: ArchiveLog, Epoch: epoch}, "Archive the last WAL of epoch %s", epoch)
+	}
+}
+
+func (p *planner) shelve(epoch string) {
+	p.add(Step{Kind: MarkPrimary, Epoch: epoch}, "Set the volumes of epoch %s aside", epoch)
+}
+
+func (p *planner) stopEpoch(epoch string) {
 	p.add(Step{Kind: StopEpoch, Epoch: epoch, Disrupts: true}, "Stop epoch %s", epoch)
 }
 

@@ -47,6 +47,7 @@ func goal(t require.TestingT, s *v1alpha1.ClusterSpec, live *inventory.Inventory
 	require.NoError(t, err)
 	target, err := engine.Render(e, engine.Blueprint{
 		Cluster: db, Spec: s, Epoch: "e1", DefaultImage: string(s.Engine) + ":" + string(s.Version), InstanceNames: plan.Instances(db, s.Instances, live),
+		Expandable: []string{""}, Hibernated: s.Hibernated,
 	})
 	require.NoError(t, err)
 	return plan.Goal{Target: target, Live: live}

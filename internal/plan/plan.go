@@ -21,6 +21,10 @@ type Goal struct {
 	Source *v1alpha1.Source
 	// BackingUp says that backups are queued or running.
 	BackingUp bool
+	// Converts says that the target's epoch is to get the present data, in a newer major version.
+	Converts bool
+	// DataBytes is the size of the data, where that is known.
+	DataBytes int64
 }
 
 type planner struct {
@@ -28,11 +32,25 @@ type planner struct {
 	steps []Step
 	// started are the members that a step has started.
 	started []string
+	// grown says that a step has seen to the volumes' sizes.
+	grown bool
 }
 
 func (p *planner) add(step Step, format string, args ...any) {
 	step.Summary = fmt.Sprintf(format, args...)
 	p.steps = append(p.steps, step)
+}
+
+// holding keeps the poolers' clients waiting during the steps that it is given.
+func (p *planner) holding(plan func()) {
+	from := len(p.steps)
+	if plan(); len(p.Target.Poolers) == 0 {
+		return
+	}
+	for i := range p.steps[from:] {
+		p.steps[from+i].Holding = true
+	}
+	p.add(Step{Kind: ReleaseClients}, "Let the pooler's clients go on")
 }
 
 func list(items []string) string { return strings.Join(items, ", ") }
@@ -49,6 +67,7 @@ func Provision(goal Goal) []Step {
 	p.startEpoch(false)
 	p.conclude()
 	p.awaitAccess()
+	p.hibernate()
 	return p.steps
 }
 
@@ -57,13 +76,21 @@ func Upgrade(goal Goal) []Step {
 	p := planner{Goal: goal}
 	marked := p.Live.LastPrimary() != nil
 	switch applied := p.Live.Applied; {
+	case p.Converts:
+		p.convert()
 	case applied != nil && applied.Epoch != p.Target.Epoch:
 		p.cutOver()
+	case p.Target.Hibernated && applied != nil && OnlyHibernation(p.Target, applied):
+		p.hibernate()
+		p.commit()
 		return p.steps
-	case p.Live.Running(p.Target.Epoch) != p.Target.Epoch || marked && p.Live.Primary() == "":
-		p.leave()
-		p.configure()
-		p.startEpoch(false)
+	case p.Live.Running(p.Target.Epoch) != p.Target.Epoch || marked && (p.Live.Primary() == "" || p.Live.Pod(p.Live.Primary()).DeletionTimestamp != nil):
+		p.holding(func() {
+			p.leave()
+			p.configure()
+			p.startEpoch(false)
+		})
+		p.conclude()
 	default:
 		if marked || p.Live.Marked(names.AnnotationShelved) != nil {
 			p.unmark()
@@ -73,9 +100,10 @@ func Upgrade(goal Goal) []Step {
 		if applied := p.Live.Applied; applied != nil && applied.DataVersion != p.Target.DataVersion { // The new program opens no older data.
 			p.add(Step{Kind: RaiseData, Version: applied.DataVersion}, "See that the data has the format of %s", applied.DataVersion)
 		}
-		p.rollMembers()
+		p.growingFirst(p.rollMembers)
+		p.conclude()
 	}
-	p.conclude()
+	p.hibernate()
 	return p.steps
 }
 
@@ -108,9 +136,11 @@ func (p *planner) conclude() {
 	fresh := p.prepare()
 	p.verify()
 	p.requestBackups(fresh)
-	p.add(Step{Kind: Commit}, "Record the spec as applied")
+	p.commit()
 	p.tidy()
 }
+
+func (p *planner) commit() { p.add(Step{Kind: Commit}, "Record the spec as applied") }
 
 func (p *planner) putUsers(closed bool) {
 	p.add(Step{Kind: PutUsers, Closed: closed}, "Set up the users and the database")
@@ -145,15 +175,7 @@ func (p *planner) tidy() {
 		raises := p.Live.Applied != nil && p.Live.Applied.DataVersion != version
 		p.add(Step{Kind: RaiseData, Version: version, Irreversible: raises}, "Give the data the format of %s", version)
 	}
-	var growing []string
-	for _, volume := range Volumes(p.Target, p.Live) {
-		if volume.Short() {
-			growing = append(growing, fmt.Sprintf("%s to %s", volume.Live.Name, volume.Size()))
-		}
-	}
-	if len(growing) > 0 {
-		p.add(Step{Kind: GrowVolumes, Irreversible: true}, "Grow %s", list(growing))
-	}
+	p.grow()
 	p.add(Step{Kind: Prune}, "Remove what is no longer needed")
 }
 

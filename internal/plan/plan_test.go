@@ -120,6 +120,18 @@ func TestUpgrade(t *testing.T) {
 			Remove standby db-2 and its volume (irreversible)
 			Remove standby db-3 and its volume (irreversible)`},
 		"a larger volume": {from: "instances: 1", to: "storage: {size: 2Gi}", want: `
+			Grow data-db-1-0 to 2Gi (irreversible)
+			Recreate StatefulSet db-1 around its pod, for its volumeClaimTemplates
+			Wait for db-1 to be healthy` + commit},
+		"a smaller volume": {from: "instances: 2", to: "storage: {size: 512Mi}", want: `
+			Stop standby db-2, and discard its volume
+			Start db-2 on a new volume of 512Mi
+			Wait for db-2 to be healthy
+			Switch the primary over to db-2 (pauses writes)
+			Stop standby db-1, and discard its volume
+			Start db-1 on a new volume of 512Mi
+			Wait for db-1 to be healthy` + commit},
+		"a larger volume waits for the rest of its change": {from: "instances: 1", to: "{storage: {size: 2Gi}, parameters: {work_mem: 8MB}}", want: `
 			Recreate StatefulSet db-1 around its pod, for its volumeClaimTemplates
 			Wait for db-1 to be healthy` + commit + `
 			Grow data-db-1-0 to 2Gi (irreversible)`},

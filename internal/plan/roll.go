@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 
+	"github.com/holdfast-db/holdfast/internal/inventory"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -70,29 +72,43 @@ func (p *planner) rollPoolers() {
 func (p *planner) rollPrimary(primary string) {
 	standbys := without(p.Target.InstanceNames, primary)
 	staying := slices.Contains(p.Target.InstanceNames, primary)
-	if len(standbys) > 0 && (!staying || p.restarts(primary)) {
+	if len(standbys) > 0 && (!staying || p.restarts(primary) || p.moves(primary)) {
 		p.switchover(standbys)
 	}
-	if !staying {
-		return
-	}
-	p.roll(primary)
-	if restart := len(p.steps) - 2; len(standbys) == 0 && p.restarts(primary) && len(p.Target.Poolers) > 0 {
-		p.steps[restart].Holding, p.steps[restart+1].Holding = true, true
-		p.add(Step{Kind: ReleaseClients}, "Let the pooler's clients go on")
+	switch {
+	case !staying:
+	case len(standbys) == 0 && p.restarts(primary):
+		p.update(primary)
+		p.awaitBackups()
+		p.holding(func() {
+			p.restart(primary)
+			p.await(primary)
+		})
+	default:
+		p.roll(primary)
 	}
 }
 
 func (p *planner) roll(name string) {
-	if p.change(name) {
+	if p.moves(name) {
+		p.move(name)
+	} else if p.change(name) {
 		p.await(name)
 	}
 }
 
 // change updates a member's objects and replaces its pod, as far as each is needed, and reports whether either was.
 func (p *planner) change(name string) bool {
+	before := len(p.steps)
+	if p.update(name); p.restarts(name) {
+		p.restart(name)
+	}
+	return len(p.steps) > before
+}
+
+func (p *planner) update(name string) {
 	member, _ := p.Target.Member(name)
-	live, before := p.Live.Set(name), len(p.steps)
+	live := p.Live.Set(name)
 	update := Step{Kind: UpdateMembers, Names: []string{name}}
 	if live != nil {
 		update.Recreates = k8s.ImmutableChanges(live, member.Set)
@@ -105,10 +121,14 @@ func (p *planner) change(name string) bool {
 		live.Annotations[names.AnnotationRendered] != member.Set.Annotations[names.AnnotationRendered]:
 		p.add(update, "Update %s", name)
 	}
-	if p.restarts(name) {
-		p.restart(name)
-	}
-	return len(p.steps) > before
+}
+
+// Interrupts reports whether the steps restart or replace anything that serves.
+func Interrupts(steps []Step, live *inventory.Inventory) bool {
+	return slices.ContainsFunc(steps, func(step Step) bool {
+		return slices.Contains([]Kind{SwitchPrimary, LowerLimits, HandOver}, step.Kind) ||
+			(step.Kind == RestartMember || step.Kind == DiscardData) && live.Ready(step.Names[0])
+	})
 }
 
 // Outdated reports whether a pod was made from another template than the StatefulSet's.

@@ -44,6 +44,17 @@ const (
 	DiscardShelved Kind = "DiscardShelved"
 )
 
+// The steps of a major upgrade.
+const (
+	FollowPrimary  Kind = "FollowPrimary"
+	HandOver       Kind = "HandOver"
+	AwaitConverted Kind = "AwaitConverted"
+	Analyze        Kind = "Analyze"
+)
+
+// Defer is no step of an operation's own: its workflow gives the turn up, waits, and plans again.
+const Defer Kind = "Defer"
+
 // The steps that replace certificates.
 const (
 	MakeAuthority    Kind = "MakeAuthority"
@@ -87,7 +98,7 @@ type Step struct {
 	Kind Kind `json:"kind"`
 	// Summary is for people: in the CLI, the status and the Temporal UI.
 	Summary string `json:"summary"`
-	// Names are the members or the repositories that the step acts on.
+	// Names are the members, the repositories or the volumes that the step acts on.
 	Names []string `json:"names,omitempty"`
 	// Pod is a pod to replace although its template has not changed.
 	Pod types.UID `json:"pod,omitempty"`
@@ -102,6 +113,12 @@ type Step struct {
 	Closed bool `json:"closed,omitempty"`
 	// Holding keeps the poolers' clients waiting for as long as the step lasts.
 	Holding bool `json:"holding,omitempty"`
+	// Patient waits also for an instance that keeps failing, since an earlier step has removed the cause.
+	Patient bool `json:"patient,omitempty"`
+	// Deferral is what a Defer waits for.
+	Deferral *v1alpha1.Deferral `json:"deferral,omitempty"`
+	// CopyBytes, if it is known, is how much a standby has to copy before the primary has one again.
+	CopyBytes int64 `json:"copyBytes,omitempty"`
 	// Claim is the volume to discard.
 	Claim types.UID `json:"claim,omitempty"`
 	// Recreates lists the immutable fields for which a StatefulSet is recreated.

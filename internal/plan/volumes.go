@@ -1,8 +1,16 @@
 package plan
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/ptr"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/names"
 
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/inventory"
@@ -29,15 +37,87 @@ func Volumes(target *engine.Manifests, live *inventory.Inventory) []Volume {
 // Size is the size that is asked for.
 func (v Volume) Size() *resource.Quantity { return v.Template.Spec.Resources.Requests.Storage() }
 
-// Change is positive if the claim has to grow, and negative if it would have to shrink.
-func (v Volume) Change() int {
-	if v.Live == nil {
-		return 0
+// Has is the size that a claim asks for, as far as its storage has given that.
+func Has(claim *corev1.PersistentVolumeClaim) *resource.Quantity {
+	asked, given := claim.Spec.Resources.Requests.Storage(), claim.Status.Capacity.Storage()
+	if given.IsZero() || given.Cmp(*asked) > 0 {
+		return asked
 	}
-	return v.Size().Cmp(*v.Live.Spec.Resources.Requests.Storage())
+	return given
 }
 
-// Short reports whether the volume has less than is asked for, even if its claim already asks for enough.
-func (v Volume) Short() bool {
-	return v.Change() > 0 || v.Live != nil && v.Live.Status.Capacity != nil && v.Live.Status.Capacity.Storage().Cmp(*v.Size()) < 0
+// Request is what the claim is to ask for. Kubernetes takes a growth that has failed back only to a size above the present one.
+func (v Volume) Request() resource.Quantity {
+	asked, least := *v.Live.Spec.Resources.Requests.Storage(), Has(v.Live).DeepCopy()
+	least.Add(resource.MustParse("1Mi"))
+	switch {
+	case Has(v.Live).Cmp(*v.Size()) < 0:
+		return *v.Size()
+	case least.Cmp(asked) < 0:
+		return least
+	}
+	return asked
+}
+
+// Misfit reports whether an instance needs a new volume. One that is larger than the spec's does only if the size has been lowered.
+func Misfit(b engine.Blueprint, live *inventory.Inventory, instance string) bool {
+	claim, want := live.Volume(instance), b.Storage()
+	if claim == nil {
+		return false
+	}
+	class, spare := ptr.Deref(claim.Spec.StorageClassName, ""), Has(claim).Cmp(want.Size)
+	neverBound := claim.Status.Phase == corev1.ClaimPending && live.Target != nil // A move has asked for what the storage does not give.
+	return neverBound || cmp.Or(want.Class, class) != class || spare > 0 && Lowered(b.Spec, live) || spare < 0 && !slices.Contains(b.Expandable, class)
+}
+
+// Lowered reports whether a spec asks for smaller volumes than the applied one.
+func Lowered(spec *v1alpha1.ClusterSpec, live *inventory.Inventory) bool {
+	return live.Applied != nil && spec.Storage.Size.Cmp(live.Applied.Spec.Storage.Size) < 0
+}
+
+func (p *planner) moves(name string) bool { return Misfit(p.Target.Blueprint, p.Live, name) }
+
+// move is undone by another, since a standby's data is a copy.
+func (p *planner) move(name string) {
+	p.add(Step{Kind: DiscardData, Names: []string{name}, Claim: p.Live.Volume(name).UID, Disrupts: true}, "Stop standby %s, and discard its volume", name)
+	p.add(Step{Kind: UpdateMembers, Names: []string{name}, Disrupts: true}, "Start %s on a new volume of %s", name, new(p.Target.Storage().Size))
+	p.await(name)
+}
+
+// grow expands the volumes that stay, and reports whether there are any to expand.
+func (p *planner) grow() bool {
+	step, texts := Step{Kind: GrowVolumes}, []string{}
+	for _, volume := range Volumes(p.Target, p.Live) {
+		switch claim := volume.Live; {
+		case claim == nil || p.grown || p.moves(names.Member(claim)):
+		case Has(claim).Cmp(*volume.Size()) < 0:
+			step.Names, step.Irreversible, texts = append(step.Names, claim.Name), true, append(texts, fmt.Sprintf("%s to %s", claim.Name, volume.Size()))
+		case !volume.Request().Equal(*claim.Spec.Resources.Requests.Storage()):
+			step.Names, texts = append(step.Names, claim.Name), append(texts, claim.Name+" no further")
+		}
+	}
+	if p.grown = true; len(texts) > 0 {
+		p.add(step, "Grow %s", list(texts))
+	}
+	return len(texts) > 0
+}
+
+// growingFirst does not leave growth until the rest has been proved if there is no rest, or if a full volume may be what keeps an instance down.
+func (p *planner) growingFirst(rest func()) {
+	down := slices.ContainsFunc(p.Target.InstanceNames, func(name string) bool { return p.Live.Set(name) != nil && !p.Live.Ready(name) })
+	onlyStorage := p.Live.Applied != nil && sameBut(p.Target, p.Live.Applied, func(spec *v1alpha1.ClusterSpec) { spec.Storage = v1alpha1.Volume{} })
+	grows, from := (down || onlyStorage) && p.grow(), len(p.steps)
+	rest()
+	for i := range p.steps[from:] {
+		p.steps[from+i].Patient = grows
+	}
+}
+
+// Grow changes nothing but the volumes' size, and does not wait for health.
+func Grow(goal Goal) []Step {
+	p := planner{Goal: goal}
+	p.grow()
+	p.add(Step{Kind: UpdateMembers, Names: p.Target.InstanceNames}, "Give the StatefulSets the new size")
+	p.commit()
+	return p.steps
 }

@@ -26,7 +26,7 @@ func configFile(b engine.Blueprint, all parameters, instance string) (file []byt
 			Listen:  fmt.Sprintf("0.0.0.0:%d", Port),
 			DataDir: dataFolder,
 			// An image of another major version then fails at once, before it can create or touch data.
-			BinDir:   fmt.Sprintf("/usr/lib/postgresql/%s/bin", b.Spec.Version),
+			BinDir:   binFolder(b.Spec.Version),
 			PassFile: "/tmp/pgpass", UseUnixSocket: true,
 			Authentication: patroni.Authentication{Superuser: patroni.User{Name: superuser}, Replication: peer, Rewind: peer},
 			BaseBackup:     patroni.BaseBackup{Checkpoint: "fast"},

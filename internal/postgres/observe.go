@@ -90,6 +90,13 @@ func (d *database) Usage(ctx context.Context, pod *corev1.Pod) (usage engine.Usa
 	return usage, err
 }
 
+func (d *database) DataSize(ctx context.Context) (size int64, err error) {
+	err = d.withPrimary(ctx, func(session *pgx.Conn) error {
+		return session.QueryRow(ctx, `SELECT sum(pg_database_size(oid))::bigint FROM pg_database`).Scan(&size)
+	})
+	return size, err
+}
+
 // walRemoved is the primary's answer to a standby that is on its timeline, and too far behind.
 var walRemoved = regexp.MustCompile(`^: could not (receive data from WAL stream|start WAL streaming): ERROR: +` +
 	`(requested WAL segment \w+ has already been removed|can no longer access replication slot)`)

@@ -113,23 +113,9 @@ func (r *recovery) kill() {
 	}
 }
 
-func (r *recovery) with(ctx context.Context, database string, work func(*pgx.Conn) error) error {
-	config, err := pgx.ParseConfig("host=" + socketFolder + " user=" + superuser)
-	if err != nil {
-		return err
-	}
-	config.Database, config.RuntimeParams = database, map[string]string{"statement_timeout": "0", "default_transaction_read_only": "off", "client_encoding": "UTF8"}
-	session, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
-		return err
-	}
-	defer session.Close(ctx)
-	return work(session)
-}
-
 // Disown leaves no password of the past that works, and no subscription that would take changes from the source's own.
 func (r *recovery) Disown(ctx context.Context) error {
-	return r.with(ctx, "postgres", func(session *pgx.Conn) error {
+	return connected(ctx, localServer, "", func(session *pgx.Conn) error {
 		_, err := session.Exec(ctx, `UPDATE pg_catalog.pg_authid SET rolpassword = NULL WHERE rolname IN ($1, $2, $3)
 			OR pg_catalog.starts_with(pg_catalog.shobj_description(oid, 'pg_authid'), $4)`, r.Owner, superuser, pgbouncer.User, engine.MarkUser)
 		for _, statement := range []string{
@@ -156,12 +142,12 @@ func (r *recovery) Check(ctx context.Context) error {
 		"--jobs="+strconv.Itoa(min(runtime.GOMAXPROCS(0), 4)))
 	amcheck.Env = append(amcheck.Environ(), "PGOPTIONS=-c statement_timeout=0 -c default_transaction_read_only=off")
 	if output, err := amcheck.CombinedOutput(); err != nil {
-		return fault.Final("amcheck: %.1000s (%w)", strings.Join(strings.Fields(string(output)), " "), err)
+		return fault.Final("amcheck: %.1000s (%w)", oneLine(string(output)), err)
 	}
 	if r.Query == "" {
 		return nil
 	}
-	return r.with(ctx, r.Database, func(session *pgx.Conn) error {
+	return connected(ctx, localServer, r.Database, func(session *pgx.Conn) error {
 		ctx, cancel := context.WithTimeout(ctx, time.Hour)
 		defer cancel()
 		results, err := session.PgConn().Exec(ctx, r.Query).ReadAll()

@@ -40,8 +40,9 @@ func (Engine) Validate(spec, applied *v1alpha1.ClusterSpec) field.ErrorList {
 	if limit := spec.Resources.Limits.Memory(); !limit.IsZero() && limit.Cmp(minMemory) < 0 {
 		errs = append(errs, field.Invalid(path.Child("resources", "limits", "memory"), limit.String(), "must be at least "+minMemory.String()))
 	}
-	if applied != nil && applied.Version != spec.Version {
-		errs = append(errs, field.Forbidden(path.Child("version"), "the cluster runs postgres "+string(applied.Version)+", which cannot change; put it back as it was"))
+	if applied != nil && applied.Version > spec.Version {
+		errs = append(errs, field.Forbidden(path.Child("version"),
+			"the cluster runs postgres "+string(applied.Version)+", which cannot be lowered; put it back as it was, or go back to the data from before an upgrade with: holdfast rollback"))
 	}
 	if applied != nil && applied.Postgres.Initdb != spec.Postgres.Initdb {
 		errs = append(errs, field.Forbidden(path.Child("postgres", "initdb"), "cannot change once the cluster exists; put it back as it was"))

@@ -9,6 +9,9 @@ import (
 	"strings"
 	"time"
 
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
@@ -30,10 +33,18 @@ type Check struct {
 	Installation engines.Installation
 	// Epoch, if set, is to serve in place of the present one. Live is then as that epoch sees it.
 	Epoch string
+	// Program, if set, is the one that opens that epoch's data.
+	Program *engine.Program
+	// Grown, if set, is the least size of the instances' volumes.
+	Grown *resource.Quantity
 	// Update takes up whatever this installation would do in another way. Otherwise that restarts nothing by itself.
 	Update bool
 	// Image is as in v1alpha1.Action.
 	Image string
+
+	// outside and dataBytes are for a preview.
+	outside   bool
+	dataBytes int64
 }
 
 // Render makes the checks that need only the Kubernetes API, and returns the manifests that the spec asks for.
@@ -46,7 +57,16 @@ func (c Check) Render(ctx context.Context) (*engine.Manifests, error) {
 	if err := fault.Invalid(c.validate(e, spec)); err != nil {
 		return nil, err
 	}
-	blueprint, err := c.blueprint(spec)
+	var available storagev1.StorageClassList
+	if err := c.Kube.List(ctx, &available); err != nil {
+		return nil, err
+	}
+	present := c
+	if _, converts := e.(engine.Converter); converts && c.Epoch == "" && c.Live.Applied != nil && c.Live.Applied.Spec.Version != spec.Version {
+		c.Epoch = names.NextEpoch(c.Live.Applied.Epoch, time.Now().Add(time.Second)) // The applied one may be of this very second.
+		c.Live = c.Live.As(c.Epoch)
+	}
+	blueprint, err := c.blueprint(spec, available.Items)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +80,8 @@ func (c Check) Render(ctx context.Context) (*engine.Manifests, error) {
 		}
 	}
 	return target, all(
-		func() error { return c.volumes(ctx, target) },
+		func() error { return c.volumes(target, available.Items) },
+		func() error { return present.copies(ctx, e, target) },
 		func() error { return c.references(ctx, e, target) },
 		func() error { return c.certificate(ctx, target) },
 		func() error { return c.source(ctx, target) },
@@ -89,6 +110,9 @@ func (c Check) validate(e engine.Engine, spec *v1alpha1.ClusterSpec) field.Error
 		return append(errs, e.Validate(spec, nil)...)
 	}
 	applied := c.Live.Applied.Spec
+	if c.Program != nil {
+		applied = c.Live.Applied.With(*c.Program).Spec
+	}
 	if spec.Engine != applied.Engine {
 		return append(errs, field.Forbidden(field.NewPath("spec", "engine"), "the cluster runs "+string(applied.Engine)+", which cannot change; put it back as it was"))
 	}
@@ -113,18 +137,25 @@ func (c Check) images(b *engine.Blueprint) {
 			}
 		}
 	}
+	if c.Program != nil {
+		*b = b.With(*c.Program)
+	}
 	c.Installation.Fill(b)
 }
 
-func (c Check) blueprint(spec *v1alpha1.ClusterSpec) (engine.Blueprint, error) {
+func (c Check) blueprint(spec *v1alpha1.ClusterSpec, available classes) (engine.Blueprint, error) {
 	cluster := names.Of(c.Cluster)
 	b := engine.Blueprint{
 		Cluster: cluster, Spec: spec,
-		Epoch:         cmp.Or(c.Epoch, c.Live.Epoch(), c.Cluster.Status.Epoch, names.NewEpoch(time.Now())),
-		InstanceNames: plan.Instances(cluster, spec.Instances, c.Live),
-		Seeded:        c.Epoch != "" || c.Live.Applied != nil && c.Live.Applied.Seeded,
+		Epoch: cmp.Or(c.Epoch, c.Live.Epoch(), c.Cluster.Status.Epoch, names.NewEpoch(time.Now())),
+		Grown: c.grown(spec), Expandable: available.expandable(), Hibernated: spec.Hibernated,
+		Seeded: c.Epoch != "" || c.Live.Applied != nil && c.Live.Applied.Seeded,
+	}
+	if applied := c.Live.Applied; applied != nil && applied.Spec.Hibernated == spec.Hibernated { // An action may have had the last word.
+		b.Hibernated = applied.Hibernated
 	}
 	c.images(&b)
+	b.InstanceNames = plan.Instances(cluster, spec.Instances, c.Live, c.replaced(b)...)
 	data, provisioned := c.Live.Data(), c.Live.Provisioned(c.Cluster)
 	if len(data) > 0 {
 		b.Volume = strings.TrimSuffix(data[0].Name, "-"+names.Pod(names.Member(&data[0])))

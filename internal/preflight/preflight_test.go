@@ -160,11 +160,14 @@ func TestOnlyTheAPIServersRefusalIsFinal(t *testing.T) {
 
 func TestChangeIsRefusedIfTheVolumesCannotFollow(t *testing.T) {
 	for _, c := range [][3]string{
-		{"", "storage: {size: 1Gi}", "volume data-db-1-0 cannot shrink; ask for at least 2Gi"},
-		{"", "storage: {size: 2Gi, class: fixed}", `volume data-db-1-0 has class "elastic", which cannot change`},
-		{"storage: {size: 1Gi, class: fixed}", "", `storage class "fixed" cannot expand volume data-db-1-0; keep it at 1Gi`},
+		{"", "storage: {size: 1Gi}", "there is no primary to copy it from"},
+		{"storage: {size: 2Gi, class: fixed}", "storage: {class: fixed, autoGrow: {limit: 5Gi}}", `spec.storage.autoGrow: Forbidden: storage class "fixed" cannot expand`},
+		{"", "storage: {autoGrow: {limit: 1Gi}}", "must be at least the size, 2Gi"},
+		{"", "maintenance: {schedule: '0 2 * * SAT', duration: 4}", "spec.maintenance.duration"},
+		{near, strings.Replace(near, "1Gi", "512Mi", 1), "volume repo-near-db-repo-0 cannot shrink; ask for at least 1Gi"},
+		{"hibernated: true", "version: 18", "holdfast wake db"},
 		{near, strings.Replace(near, "1Gi", "2Gi", 1), "spec.backups.repositories[0].volume.size"},
-		{"", "version: 18", "the cluster runs postgres 17, which cannot change"},
+		{"version: 18", "", "the cluster runs postgres 18, which cannot be lowered"},
 		{"", "instances: 1", "spec.instances: cannot be lowered while there is no primary"},
 	} {
 		requireRefusal(t, changed(t, c[0], c[1]), c[2])

@@ -2,6 +2,8 @@ package preflight
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/engines"
@@ -11,7 +13,10 @@ import (
 
 // Goal is what to plan for, to reach the target.
 func (c Check) Goal(target *engine.Manifests) plan.Goal {
-	return plan.Goal{Target: target, Live: c.Live.As(target.Epoch), BackingUp: len(c.Cluster.Status.Backups) > 0, Source: c.cloning(target)}
+	return plan.Goal{
+		Target: target, Live: c.Live.As(target.Epoch), BackingUp: len(c.Cluster.Status.Backups) > 0, Source: c.cloning(target),
+		Converts: c.converts(target), DataBytes: c.dataBytes,
+	}
 }
 
 // Steps plans a provision or an upgrade, whichever the cluster needs.
@@ -30,9 +35,14 @@ func (c Check) Preview(ctx context.Context) ([]plan.Step, error) {
 		c.Live, first = &inventory.Inventory{Record: &inventory.Record{}}, plan.Retain()
 	}
 	c.Installation = engines.Installation{Home: "default", Postgres: "default", MongoDB: "default", Pooler: "default", Worker: "default"} // The worker knows the real ones, and no step depends on them.
+	c.outside = true
 	target, err := c.Render(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return append(first, c.Steps(target)...), nil
+	if e, err := engines.For(target.Spec); err == nil && c.converts(target) {
+		c.dataBytes, _ = c.dataSize(ctx, e) // It has no error outside.
+	}
+	steps := c.Steps(target)
+	return slices.Concat(first, c.Waits(target, steps, "", time.Now()), steps), nil
 }

@@ -80,6 +80,17 @@ func Find(ctx context.Context, kube *k8s.Client, reader *engine.Manifests, sourc
 	return origin, within("repository "+origin.Place.Repository.Name+" of "+source.Cluster, err)
 }
 
+// FindOwn is Find for a cluster's own backups, of whichever major version. It also returns the blueprint that opens them.
+func FindOwn(ctx context.Context, kube *k8s.Client, record *inventory.Record, point v1alpha1.RestorePoint) (Origin, engine.Blueprint, error) {
+	source := &v1alpha1.Source{Cluster: record.Applied.Cluster.Name, RestorePoint: point}
+	origin, err := Find(ctx, kube, record.Applied, source)
+	opening := record.Opening(origin.Base.Format)
+	if opening.Spec.Version != record.Applied.Spec.Version {
+		err = origin.Base.Fits(origin.Base.Format, opening.VolumeBytes())
+	}
+	return origin, opening, err
+}
+
 // catalogOf stands in for one that is missing with what the cluster has applied, or with the reader's own repositories
 // if that takes the source's name, as after the loss of the Kubernetes cluster.
 func catalogOf(ctx context.Context, kube *k8s.Client, source names.Cluster, reader *engine.Manifests) (*inventory.Catalog, error) {

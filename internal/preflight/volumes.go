@@ -1,10 +1,13 @@
 package preflight
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -42,19 +45,56 @@ func (c classes) String() string {
 	return strings.Join(all, ", ")
 }
 
-func (c Check) volumes(ctx context.Context, target *engine.Manifests) error {
-	var list storagev1.StorageClassList
-	if err := c.Kube.List(ctx, &list); err != nil {
-		return err
+func (c classes) expandable() (all []string) {
+	for _, class := range c {
+		if ptr.Deref(class.AllowVolumeExpansion, false) {
+			all = append(all, class.Name)
+		}
 	}
+	return all
+}
+
+// grown is the size that every instance's volume has reached beyond the spec's, or nil. Only a lower size in the spec takes that back.
+func (c Check) grown(spec *v1alpha1.ClusterSpec) *resource.Quantity {
+	sizes := []*resource.Quantity{cmp.Or(c.Grown, &spec.Storage.Size)}
+	if applied := c.Live.Applied; applied != nil && applied.Grown != nil {
+		sizes = append(sizes, applied.Grown)
+	}
+	if data := c.Live.Data(); len(data) > 0 {
+		sizes = append(sizes, plan.Has(new(slices.MinFunc(data, func(a, b corev1.PersistentVolumeClaim) int { return plan.Has(&a).Cmp(*plan.Has(&b)) }))))
+	}
+	largest := slices.MaxFunc(sizes, func(a, b *resource.Quantity) int { return a.Cmp(*b) })
+	if plan.Lowered(spec, c.Live) || largest.Cmp(spec.Storage.Size) <= 0 {
+		return nil
+	}
+	return largest
+}
+
+// misfits are the instances that are to move to new volumes.
+func (c Check) misfits(b engine.Blueprint) []string {
+	return slices.DeleteFunc(c.Live.Instances(b.Cluster), func(name string) bool { return !c.Live.Provisioned(c.Cluster) || !plan.Misfit(b, c.Live, name) })
+}
+
+// replaced are those of them that cannot be spared meanwhile, so that other instances take their place.
+func (c Check) replaced(b engine.Blueprint) []string {
+	if applied := c.Live.Applied; applied == nil || c.Epoch != "" || int(b.Spec.Instances) > applied.InstancesToCommit {
+		return nil
+	}
+	return c.misfits(b)
+}
+
+func (c Check) volumes(target *engine.Manifests, available classes) error {
 	var errs field.ErrorList
 	for _, volume := range plan.Volumes(target, c.Live) {
-		path := field.NewPath("spec", "storage")
+		path, grows := field.NewPath("spec", "storage"), target.Spec.Storage.AutoGrow != nil
 		isIt := func(r v1alpha1.Repository) bool { return names.RepositoryVolume(r.Name) == volume.Template.Name }
 		if i := slices.IndexFunc(target.Spec.Backups.Repositories, isIt); i >= 0 {
-			path = repositoryPath(i).Child("volume")
+			path, grows = repositoryPath(i).Child("volume"), false
 		}
-		if err := checkVolume(path, volume, list.Items); err != nil {
+		if volume.Live != nil && slices.Contains(c.misfits(target.Blueprint), names.Member(volume.Live)) {
+			volume.Live = nil
+		}
+		if err := checkVolume(path, volume, available, grows); err != nil {
 			errs = append(errs, err)
 		}
 	}
@@ -62,31 +102,37 @@ func (c Check) volumes(ctx context.Context, target *engine.Manifests) error {
 	return fault.Invalid(slices.CompactFunc(errs, func(a, b *field.Error) bool { return a.Field == b.Field }))
 }
 
-func checkVolume(path *field.Path, volume plan.Volume, available classes) *field.Error {
+func checkVolume(path *field.Path, volume plan.Volume, available classes, autoGrows bool) *field.Error {
 	class, live := ptr.Deref(volume.Template.Spec.StorageClassName, ""), volume.Live
-	if live == nil {
-		switch {
-		case available.find(class) != nil:
-			return nil
-		case class == "":
-			return field.Required(path.Child("class"), fmt.Sprintf("there is no default storage class (available: %s)", available))
-		}
+	var actual string
+	switch found := available.find(class); {
+	case live != nil:
+		actual = ptr.Deref(live.Spec.StorageClassName, "")
+	case found != nil:
+		actual = found.Name
+	case class == "":
+		return field.Required(path.Child("class"), fmt.Sprintf("there is no default storage class (available: %s)", available))
+	default:
 		return field.Invalid(path.Child("class"), class, fmt.Sprintf("there is no such storage class (available: %s)", available))
 	}
-	liveClass, size := ptr.Deref(live.Spec.StorageClassName, ""), volume.Size().String()
-	expands := liveClass != "" && available.find(liveClass) != nil && ptr.Deref(available.find(liveClass).AllowVolumeExpansion, false)
+	expands := slices.Contains(available.expandable(), actual)
+	if autoGrows && !expands {
+		return field.Forbidden(path.Child("autoGrow"), fmt.Sprintf("storage class %q cannot expand a volume; choose one that can", actual))
+	}
+	if live == nil {
+		return nil
+	}
+	size, spare := volume.Size().String(), plan.Has(live).Cmp(*volume.Size())
 	switch had, want := live.Annotations[names.AnnotationFormat], volume.Template.Annotations[names.AnnotationFormat]; {
 	case had != "" && had != want:
 		return field.Forbidden(field.NewPath("spec"),
 			fmt.Sprintf("volume %s holds %s, and the spec asks for %s; match it, or delete the retained volumes", live.Name, had, want))
-	case class != "" && class != liveClass:
-		return field.Invalid(path.Child("class"), class, fmt.Sprintf("volume %s has class %q, which cannot change", live.Name, liveClass))
-	case volume.Change() < 0:
-		return field.Invalid(path.Child("size"), size,
-			fmt.Sprintf("volume %s cannot shrink; ask for at least %s", live.Name, live.Spec.Resources.Requests.Storage()))
-	case volume.Change() > 0 && !expands:
-		return field.Invalid(path.Child("size"), size,
-			fmt.Sprintf("storage class %q cannot expand volume %s; keep it at %s", liveClass, live.Name, live.Spec.Resources.Requests.Storage()))
+	case class != "" && class != actual:
+		return field.Invalid(path.Child("class"), class, fmt.Sprintf("volume %s has class %q, and only those of running instances can move", live.Name, actual))
+	case spare > 0 && !names.ComponentInstance.Is(live):
+		return field.Invalid(path.Child("size"), size, fmt.Sprintf("volume %s cannot shrink; ask for at least %s", live.Name, plan.Has(live)))
+	case spare < 0 && !expands:
+		return field.Invalid(path.Child("size"), size, fmt.Sprintf("storage class %q cannot expand volume %s; keep it at %s", actual, live.Name, plan.Has(live)))
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -36,12 +37,16 @@ func ReadWindow(maintenance *v1alpha1.Maintenance) (*Window, field.ErrorList) {
 	return &Window{line, length}, nil
 }
 
-// Opens is when a window opens next. That is now while it is open, and if there is none.
-func Opens(maintenance *v1alpha1.Maintenance, now time.Time) time.Time {
-	if window, _ := ReadWindow(maintenance); window != nil { // A spec with a bad one is refused.
-		if start := window.Next(now.Add(-window.Length)); start.After(now) {
-			return start
-		}
+// Opens is when it opens next. That is now while it is open, and if there is none.
+func (w *Window) Opens(now time.Time) time.Time {
+	if w == nil {
+		return now
 	}
-	return now
+	return slices.MaxFunc([]time.Time{now, w.Next(now.Add(-w.Length))}, time.Time.Compare)
+}
+
+// Opens is Window.Opens for one that has been checked.
+func Opens(maintenance *v1alpha1.Maintenance, now time.Time) time.Time {
+	window, _ := ReadWindow(maintenance)
+	return window.Opens(now)
 }

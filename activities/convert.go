@@ -1,0 +1,100 @@
+package activities
+
+import (
+	"context"
+	"errors"
+
+	"github.com/holdfast-db/holdfast/internal/engine"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/holdfast-db/holdfast/internal/backups"
+	"github.com/holdfast-db/holdfast/internal/fault"
+	"github.com/holdfast-db/holdfast/internal/inventory"
+	"github.com/holdfast-db/holdfast/internal/names"
+	"github.com/holdfast-db/holdfast/k8s"
+)
+
+// conversion is the Job of a major upgrade. Like a restore's, it fills a volume that is discarded unless it comes to serve.
+func (s *step) conversion(ctx context.Context, pod func(*inventory.Inventory) (corev1.PodSpec, error)) job {
+	return job{blueprint: s.target.Blueprint, component: names.ComponentRestore, work: restoreWork, id: runID(ctx) + string(backups.Convert), pod: pod}
+}
+
+// converting is that Job once it has caught up. It has no further try, as the primary is about to stop.
+func (s *step) converting(ctx context.Context) (backups.Report, error) {
+	return s.runJob(ctx, s.conversion(ctx, func(*inventory.Inventory) (corev1.PodSpec, error) {
+		return corev1.PodSpec{}, fault.Final("the pod that upgrades the copy was lost")
+	}))
+}
+
+func (s *step) followPrimary(ctx context.Context) error {
+	claim, err := s.seedVolume(ctx)
+	if err != nil {
+		return err
+	}
+	report, err := s.runJob(ctx, s.conversion(ctx, reaching(s.target, func() (corev1.PodSpec, error) {
+		return s.target.ConvertingPod(s.engine, s.Installation.Worker, backups.Convert, s.live.Applied, volumeOf(claim.Name))
+	})))
+	if isPending(err) && report.Progress == backups.Following {
+		return nil
+	}
+	return err
+}
+
+// handOver tells the copy where the log stands, so that it takes no earlier shutdown of the primary for the last.
+func (s *step) handOver(ctx context.Context) error {
+	if _, err := s.converting(ctx); !isPending(err) {
+		return err
+	}
+	var pods corev1.PodList
+	through, err := s.db.Flush(ctx)
+	err = errors.Join(err, s.Kube.List(ctx, &pods, k8s.Labelled(s.Cluster.Namespace, s.Cluster.Work(restoreWork))))
+	for _, pod := range pods.Items {
+		if err == nil {
+			err = s.Kube.Annotate(ctx, &pod, names.AnnotationThrough, through)
+		}
+	}
+	return err
+}
+
+// awaitConverted goes by the agent's last word, which comes a second before the kubelet's.
+func (s *step) awaitConverted(ctx context.Context) error {
+	claim, err := s.seedVolume(ctx)
+	if err != nil || filled(claim) {
+		return err
+	}
+	report, err := s.converting(ctx)
+	if pending, ok := errors.AsType[*k8s.Pending](err); ok && report.Note == "" {
+		pending.Urgent = true
+	} else if ok || err == nil {
+		return s.seeded(ctx, claim, report.Note)
+	}
+	return err
+}
+
+func (s *step) analyze(ctx context.Context) error {
+	_, err := s.runJob(ctx, job{
+		blueprint: s.target.Blueprint, component: names.ComponentJob, work: prepareWork, id: runID(ctx) + string(backups.Analyze),
+		pod: reaching(s.target, func() (corev1.PodSpec, error) {
+			return s.agent(ctx, s.target.Blueprint, s.target.ConversionTask(backups.Analyze, ""))
+		}),
+	})
+	if err != nil {
+		return err
+	}
+	s.live.Unanalyzed = false
+	return s.live.Save(ctx, s.Kube)
+}
+
+// reaching is a job's pod that connects to the primary.
+func reaching(m *engine.Manifests, build func() (corev1.PodSpec, error)) func(*inventory.Inventory) (corev1.PodSpec, error) {
+	return func(live *inventory.Inventory) (corev1.PodSpec, error) {
+		primary, err := primaryOf(live)
+		if err != nil {
+			return corev1.PodSpec{}, err
+		}
+		pod, err := build()
+		m.Reach(&pod, primary)
+		return pod, err
+	}
+}

@@ -1,0 +1,48 @@
+package workflows
+
+import (
+	"cmp"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/holdfast-db/holdfast/activities"
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/plan"
+)
+
+// standAside waits without the turn, so that it blocks no repair. However the wait ends, it takes the turn again to say so.
+func (op *operation) standAside(wait plan.Step) error {
+	leaving := insisting(op.ctx, wait.Summary)
+	if err := workflow.ExecuteActivity(leaving, act.Defer, activities.StepInput{Cluster: op.cluster, Step: wait}).Get(leaving, nil); err != nil {
+		return err
+	}
+	var err error
+	if wait.Deferral.For == v1alpha1.AwaitingRehearsal {
+		err = op.rehearse()
+	} else {
+		err = op.sleep(wait)
+	}
+	return cmp.Or(op.takeTurn(), err)
+}
+
+func (op *operation) rehearse() error {
+	err := workflow.ExecuteActivity(attempting(op.ctx, "Upgrade a copy"), act.Rehearse, op.request).Get(op.ctx, &op.rehearsal)
+	ending := insisting(op.ctx, "Remove the copy")
+	return cmp.Or(err, workflow.ExecuteActivity(ending, act.EndRehearsal, op.request).Get(ending, nil))
+}
+
+// sleep lasts until the window opens, or until the watcher has seen an approval, a newer spec or a delete.
+func (op *operation) sleep(wait plan.Step) (err error) {
+	changed := workflow.GetSignalChannel(op.ctx, Changed)
+	woken := func() bool { return changed.Len() > 0 }
+	if until := wait.Deferral.Until; until != nil {
+		timer := workflow.AwaitOptions{Timeout: max(until.Sub(workflow.Now(op.ctx)), time.Second), TimerOptions: workflow.TimerOptions{Summary: wait.Summary}}
+		_, err = workflow.AwaitWithOptions(op.ctx, timer, woken)
+	} else {
+		err = workflow.Await(op.ctx, woken)
+	}
+	for changed.ReceiveAsync(nil) {
+	}
+	return err
+}
