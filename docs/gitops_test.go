@@ -75,6 +75,16 @@ func edit(c *v1alpha1.DatabaseCluster)   { c.Generation++ }
 func undo(c *v1alpha1.DatabaseCluster)   { c.End(v1alpha1.Undone, "the cause", true) }
 func remove(c *v1alpha1.DatabaseCluster) { c.DeletionTimestamp = new(metav1.Now()) }
 
+func wait(c *v1alpha1.DatabaseCluster) {
+	c.Status.Operation = nil
+	c.Defer(v1alpha1.Deferral{WorkflowID: c.Request().WorkflowID(), For: v1alpha1.AwaitingWindow, Message: "the cause"})
+}
+
+func hibernate(c *v1alpha1.DatabaseCluster) {
+	c.Status.Hibernated = true
+	c.End(v1alpha1.Succeeded, "", false)
+}
+
 func pause(c *v1alpha1.DatabaseCluster) {
 	metav1.SetMetaDataAnnotation(&c.ObjectMeta, v1alpha1.AnnotationPaused, "true")
 }
@@ -95,21 +105,23 @@ func losePooler(c *v1alpha1.DatabaseCluster) {
 
 func TestFluxAndArgoCDShowWhatThePageSays(t *testing.T) {
 	states := map[string][]client.Object{
-		"Cluster not taken up yet":       {cluster()},
-		"Operation running":              {cluster(begin), cluster(provision, edit, begin), cluster(provision, edit, begin, undo, edit, begin)},
-		"Ready":                          {cluster(provision), cluster(provision, see(false, false), see(true, true))},
-		"Spec changed, not taken up yet": {cluster(provision, edit), cluster(provision, edit, begin, undo, edit)},
-		"Spec refused or undone":         {cluster(provision, edit, begin, undo), cluster(provision, edit, begin, undo, see(true, true))},
-		"No primary, or a standby down":  {cluster(provision, see(false, false)), cluster(provision, see(true, false))},
-		"A pooler down":                  {cluster(provision, losePooler)},
-		"Paused":                         {cluster(provision, pause, see(true, true))},
-		"Paused, with a change waiting":  {cluster(provision, pause, edit, see(true, true))},
-		"Paused, with no primary":        {cluster(provision, pause, see(false, false))},
-		"Being deleted":                  {cluster(provision, remove, edit), cluster(provision, remove, edit, begin)},
-		"Backup not taken up yet":        {backup()},
-		"Backup running":                 {backup(v1alpha1.BackupRunning)},
-		"Backup succeeded":               {backup(v1alpha1.BackupRunning, v1alpha1.BackupSucceeded)},
-		"Backup failed":                  {backup(v1alpha1.BackupRunning, v1alpha1.BackupFailed), backup(v1alpha1.BackupCancelled)},
+		"Cluster not taken up yet":                   {cluster()},
+		"Operation running":                          {cluster(begin), cluster(provision, edit, begin), cluster(provision, edit, begin, undo, edit, begin)},
+		"Ready":                                      {cluster(provision), cluster(provision, see(false, false), see(true, true))},
+		"Spec changed, not taken up yet":             {cluster(provision, edit), cluster(provision, edit, begin, undo, edit)},
+		"Spec refused or undone":                     {cluster(provision, edit, begin, undo), cluster(provision, edit, begin, undo, see(true, true))},
+		"No primary, or a standby down":              {cluster(provision, see(false, false)), cluster(provision, see(true, false))},
+		"Spec waiting for its window or an approval": {cluster(provision, edit, begin, wait)},
+		"Hibernated":                                 {cluster(provision, edit, begin, hibernate), cluster(provision, edit, begin, hibernate, see(false, false))},
+		"A pooler down":                              {cluster(provision, losePooler)},
+		"Paused":                                     {cluster(provision, pause, see(true, true))},
+		"Paused, with a change waiting":              {cluster(provision, pause, edit, see(true, true))},
+		"Paused, with no primary":                    {cluster(provision, pause, see(false, false))},
+		"Being deleted":                              {cluster(provision, remove, edit), cluster(provision, remove, edit, begin)},
+		"Backup not taken up yet":                    {backup()},
+		"Backup running":                             {backup(v1alpha1.BackupRunning)},
+		"Backup succeeded":                           {backup(v1alpha1.BackupRunning, v1alpha1.BackupSucceeded)},
+		"Backup failed":                              {backup(v1alpha1.BackupRunning, v1alpha1.BackupFailed), backup(v1alpha1.BackupCancelled)},
 
 		"Database or user not taken up yet":        access(""),
 		"Database or user waiting, or tried again": access(v1alpha1.ReasonWaiting, v1alpha1.ReasonUnreachable, v1alpha1.ReasonRetrying),

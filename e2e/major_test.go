@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/e2e/rig"
 )
 
 // file is the manifest as a user has it.
@@ -48,6 +48,7 @@ func TestAMajorUpgradeThatCannotWorkIsRefusedOrUndone(t *testing.T) {
 	assert.Contains(t, refusal, `database "app" has extension "only_in_17"`)
 	assert.Contains(t, refusal, `indexes in collation "de-x-icu"`)
 	s.asSuperuser(`DROP EXTENSION only_in_17`, `DROP INDEX sorted`)
+	require.NoError(t, rig.FitFor18(s.ctx, s.kube, s.Cluster))
 	upgrade := s.apply()
 	assert.Contains(t, s.awaits(v1alpha1.AwaitingApproval), "the rehearsal passed")
 	assert.Equal(t, pods, s.pods())
@@ -79,6 +80,7 @@ func TestAMajorUpgradeLosesNothingAndCanBeRolledBack(t *testing.T) {
 	s.spec.Version = "18"
 	assert.Regexp(t, `(?s)Rehearse.*holdfast approve.*Without a standby: .* about \d+s for its \d+ MiB`, s.cli(0, s.file(), "plan", "-f", "-"))
 	s.unnoticed(func() {
+		require.NoError(t, rig.FitFor18(s.ctx, s.kube, s.Cluster))
 		assert.Contains(t, s.cli(0, s.file(), "apply", "-f", "-", "--yes"), "upgraded PostgreSQL from 17 to 18")
 	})
 	s.keeps(writer)
@@ -98,5 +100,5 @@ func TestAMajorUpgradeLosesNothingAndCanBeRolledBack(t *testing.T) {
 	s.shows(v1alpha1.ConditionStalled, "True RolledBack")
 	require.NotContains(t, s.resource().Annotations, v1alpha1.AnnotationApprove)
 	s.succeeds(s.apply())
-	assert.False(t, strings.Contains(s.cli(0, "", "list"), "stalled"))
+	assert.NotContains(t, s.cli(0, "", "list"), "stalled")
 }

@@ -131,7 +131,7 @@ func (a archive) underLoad(ctx context.Context, dial rig.Dial, f figure, pooled 
 		return err
 	}
 	writer, err := rig.Write(ctx, dial.Table())
-	if err != nil {
+	if err = cmp.Or(err, rig.FitFor18(ctx, a.kube, names.Of(a.cluster))); err != nil {
 		return err
 	}
 	began := time.Now()

@@ -58,11 +58,14 @@ func (a *app) planCommand() *cobra.Command {
 	}))
 }
 
-// What an estimate takes a new standby to need. A rehearsal measures the copy.
-const (
-	copyRate     = 100 << 20
-	standbyStart = 10 * time.Second
-)
+// copyTime is an estimate. A rehearsal measures the copy.
+func copyTime(bytes int64) string {
+	const rate, cutoverAndStart = 100 << 20, 25 * time.Second
+	if bytes == 0 {
+		return ""
+	}
+	return fmt.Sprintf(": about %s for its %s, if that goes at %s/s", time.Duration(bytes/rate)*time.Second+cutoverAndStart, backups.Size(bytes), backups.Size(rate))
+}
 
 func printPlan(out io.Writer, p clusterPlan) error {
 	if p.Kind != "DatabaseCluster" {
@@ -85,11 +88,8 @@ func printPlan(out io.Writer, p clusterPlan) error {
 			restarts = append(restarts, step.Names[0]+" on a new volume")
 		case step.Kind == plan.StopEpoch || step.Kind == plan.StopMembers:
 			restarts = append(restarts, "every instance stops in "+number)
-		case step.Kind == plan.HandOver:
-			alone = []string{"  Without a standby:", "from " + number + " until one has copied the data"}
-		case step.CopyBytes > 0:
-			alone[1] += fmt.Sprintf(": about %s for its %s, if that goes at %s/s",
-				time.Duration(step.CopyBytes/copyRate)*time.Second+standbyStart, backups.Size(step.CopyBytes), backups.Size(copyRate))
+		case step.CopyBytes != nil:
+			alone = []string{"  Without a standby:", "from their stop until one has its copy, after " + number + copyTime(*step.CopyBytes)}
 		case step.Kind == plan.LowerLimits:
 			restarts = append(restarts, "every instance again in "+number)
 		case len(step.Recreates) > 0:

@@ -68,7 +68,7 @@ func (p *planner) leave() {
 		p.archiveLog(epoch)
 	}
 	if epoch != p.Target.Epoch && !p.Live.Unproven(epoch) {
-		p.add(Step{Kind: StopStandbys, Epoch: epoch, Disrupts: true}, "Stop the standbys")
+		p.stopStandbys(epoch)
 		p.shelve(epoch)
 	}
 	p.stopEpoch(epoch)
@@ -78,6 +78,10 @@ func (p *planner) archiveLog(epoch string) {
 	if p.Target.ReplaysLog {
 		p.add(Step{Kind: ArchiveLog, Epoch: epoch}, "Archive the last WAL of epoch %s", epoch)
 	}
+}
+
+func (p *planner) stopStandbys(epoch string) {
+	p.add(Step{Kind: StopStandbys, Epoch: epoch, Disrupts: true}, "Stop the standbys")
 }
 
 func (p *planner) shelve(epoch string) {

@@ -75,7 +75,7 @@ func TestAMajorUpgradeHoldsClientsOnlyFromTheirLastWriteUntilTheyAreLetIn(t *tes
 		Record epoch e1 as the one that serves
 		Adopt the data of epoch e1
 		Let clients in`, held)
-	require.Equal(t, plan.FollowPrimary, steps[0].Kind)
+	require.Less(t, position(steps, plan.StopStandbys), position(steps, plan.ShutClientsOut))
 	requirePlan(t, `
 		Let the pooler's clients go on
 		Start db-2, db-3
@@ -86,7 +86,8 @@ func TestAMajorUpgradeHoldsClientsOnlyFromTheirLastWriteUntilTheyAreLetIn(t *tes
 		Request a first backup to near`+verify+prune+access, steps[position(steps, plan.ReleaseClients):])
 }
 
-func TestAStrictClusterGetsItsStandbysBeforeItsFirstWrite(t *testing.T) {
+func TestAStrictClusterHasAStandbyForEveryWrite(t *testing.T) {
 	steps := conversion(t, "postgres: {strictSynchronous: true}")
+	require.Greater(t, position(steps, plan.StopStandbys), position(steps, plan.ShutClientsOut))
 	require.Equal(t, position(steps, plan.PutUsers)-1, position(steps, plan.UpdateMembers, "db-2", "db-3"))
 }

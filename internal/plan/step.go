@@ -117,8 +117,8 @@ type Step struct {
 	Patient bool `json:"patient,omitempty"`
 	// Deferral is what a Defer waits for.
 	Deferral *v1alpha1.Deferral `json:"deferral,omitempty"`
-	// CopyBytes, if it is known, is how much a standby has to copy before the primary has one again.
-	CopyBytes int64 `json:"copyBytes,omitempty"`
+	// CopyBytes, if set, is how much a standby has to copy before the primary has one again. It is 0 where that is not known.
+	CopyBytes *int64 `json:"copyBytes,omitempty"`
 	// Claim is the volume to discard.
 	Claim types.UID `json:"claim,omitempty"`
 	// Recreates lists the immutable fields for which a StatefulSet is recreated.

@@ -135,6 +135,9 @@ func (c conversion) upgrade(ctx context.Context) error {
 			err = fmt.Errorf("%w; %s: %.500s", err, filepath.Base(name), oneLine(string(text)))
 		}
 	}
+	if strings.Contains(err.Error(), "unrecognized parameter") { // As from 17.12 to 18.6.
+		return fault.Final("the new image's minor release is probably older than the old image's; set spec.image to the newest of %s. %w", c.To, err)
+	}
 	return fault.Final("%w", err)
 }
 

@@ -1,8 +1,8 @@
 package preflight
 
 import (
+	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,7 +31,7 @@ func (c Check) Waits(target *engine.Manifests, steps []plan.Step, rehearsal stri
 			"Rehearse the upgrade on a copy, while the cluster serves: extensions, collations and pg_upgrade")
 	}
 	if c.converts(target) && !c.Cluster.Approved() {
-		message := fmt.Sprintf("%s. To go on: holdfast approve %s", strings.TrimSuffix(rehearsal, "."), which)
+		message := cmp.Or(rehearsal, "the rehearsal comes first") + ". To go on: holdfast approve " + which
 		wait(v1alpha1.Deferral{For: v1alpha1.AwaitingApproval, Message: message}, "Wait for: holdfast approve "+which)
 	}
 	opens := schedule.Opens(target.Spec.Maintenance, now)
