@@ -2,9 +2,6 @@ package access
 
 import (
 	"context"
-	"flag"
-	"os"
-	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -15,16 +12,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	_ "github.com/holdfast-db/holdfast/internal/fixture"
 	"github.com/holdfast-db/holdfast/k8s"
 )
-
-// TestMain fixes the seed. -rapid.seed=0 picks a random one.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
 
 var noon = time.Date(2027, 1, 1, 12, 0, 0, 0, time.UTC)
 

@@ -1,31 +1,17 @@
 package mongodb
 
 import (
-	"flag"
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"sigs.k8s.io/yaml"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/fixture"
 )
-
-// TestMain fixes the seed. -rapid.seed=0 picks a random one.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
 
 // newSpec is a valid one, with the YAML laid over it.
 func newSpec(t require.TestingT, changes string) *v1alpha1.ClusterSpec {
-	var spec v1alpha1.ClusterSpec
-	for _, text := range []string{`{engine: mongodb, version: "8.0", instances: 3, storage: {size: 1Gi}}`, changes} {
-		require.NoError(t, yaml.UnmarshalStrict([]byte(text), &spec))
-	}
-	return spec.WithDefaults()
+	return fixture.Spec(t, `{engine: mongodb, version: "8.0", instances: 3, storage: {size: 1Gi}}`, changes)
 }
 
 func TestValidateAccepts(t *testing.T) {

@@ -1,8 +1,6 @@
 package names_test
 
 import (
-	"flag"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -17,17 +15,10 @@ import (
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/engine"
+	_ "github.com/holdfast-db/holdfast/internal/fixture"
 	"github.com/holdfast-db/holdfast/internal/names"
 	"github.com/holdfast-db/holdfast/internal/postgres"
 )
-
-// TestMain fixes the seed. -rapid.seed=0 picks a random one.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
 
 // maxStatefulSetName leaves room for the hash in a pod's controller-revision-hash label.
 const maxStatefulSetName = 52

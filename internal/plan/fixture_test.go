@@ -1,43 +1,28 @@
 package plan_test
 
 import (
-	"flag"
-	"os"
 	"slices"
-	"testing"
 
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/yaml"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/engines"
+	"github.com/holdfast-db/holdfast/internal/fixture"
 	"github.com/holdfast-db/holdfast/internal/inventory"
 	"github.com/holdfast-db/holdfast/internal/names"
 	"github.com/holdfast-db/holdfast/internal/plan"
 )
 
-// TestMain fixes the seed. -rapid.seed=0 picks a random one.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
-
 var db = names.Cluster{Namespace: "shop", Name: "db"}
 
 // spec is three instances, with each piece of YAML laid over that.
 func spec(t require.TestingT, changes ...string) *v1alpha1.ClusterSpec {
-	var s v1alpha1.ClusterSpec
-	for _, text := range append([]string{`{engine: postgres, version: "17", instances: 3, storage: {size: 1Gi}}`}, changes...) {
-		require.NoError(t, yaml.UnmarshalStrict([]byte(text), &s))
-	}
-	return s.WithDefaults()
+	return fixture.Spec(t, `{engine: postgres, version: "17", instances: 3, storage: {size: 1Gi}}`, changes...)
 }
 
 func nothing() *inventory.Inventory { return &inventory.Inventory{Record: &inventory.Record{}} }

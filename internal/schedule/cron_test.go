@@ -1,9 +1,7 @@
 package schedule_test
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -15,16 +13,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	_ "github.com/holdfast-db/holdfast/internal/fixture"
 	"github.com/holdfast-db/holdfast/internal/schedule"
 )
-
-// TestMain fixes the seed. -rapid.seed=0 picks a random one.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
 
 func parse(t require.TestingT, line, zone string) schedule.Cron {
 	location, err := schedule.Zone(zone)
