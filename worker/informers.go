@@ -15,7 +15,7 @@ import (
 )
 
 // inform starts the informers of each namespace, and returns whether each has listed its clusters.
-func inform(ctx context.Context, kube *k8s.Client, namespaces []string, watcher *watcher, monitors *monitor.Fleet) (synced []func() bool) {
+func inform(ctx context.Context, kube *k8s.Client, namespaces []string, watcher *watcher, rollouts *rolloutWatcher, monitors *monitor.Fleet) (synced []func() bool) {
 	if len(namespaces) == 0 {
 		namespaces = []string{metav1.NamespaceAll}
 	}
@@ -28,6 +28,7 @@ func inform(ctx context.Context, kube *k8s.Client, namespaces []string, watcher 
 			}
 		}}.Run(ctx, kube, k8s.Source{Kind: &v1alpha1.BackupList{}, Selector: all})
 		clusters := k8s.Informer[*v1alpha1.DatabaseCluster]{Resync: resync, Changed: func(before, after *v1alpha1.DatabaseCluster) {
+			rollouts.noticeCluster(before, after)
 			if monitors.Changed(before, after); after != nil {
 				watcher.notice(cmp.Or(before, after), after)
 			}

@@ -51,11 +51,11 @@ func Run(ctx context.Context, kube *k8s.Client) error {
 	defer temporal.Close()
 
 	group, ctx := errgroup.WithContext(ctx)
-	watcher := newWatcher(temporal)
+	watcher, rollouts := newWatcher(temporal), watchRollouts(ctx, kube)
 	monitors := monitor.NewFleet(ctx, kube, config.Installation, schedule.Store{Client: temporal.ScheduleClient(), TaskQueue: starter.TaskQueue})
 	prometheus.MustRegister(monitors)
 	// A namespace that cannot be listed, such as one that was deleted, does not hold up the others.
-	synced := inform(ctx, kube, config.Namespaces, watcher, monitors)
+	synced := inform(ctx, kube, config.Namespaces, watcher, rollouts, monitors)
 	ready := func() error {
 		if !slices.ContainsFunc(synced, func(has func() bool) bool { return has() }) {
 			return errors.New("the resources have not been listed yet")
@@ -81,9 +81,11 @@ func Run(ctx context.Context, kube *k8s.Client) error {
 			})
 			workflows.Register(w)
 			activities.Register(w, &activities.Activities{Kube: kube, Temporal: temporal, Installation: config.Installation, DirectStarts: config.DirectStarts})
+			w.RegisterActivity(&activities.Rollouts{Kube: kube, Home: config.Home, Namespaces: config.Namespaces, Now: time.Now})
 			group.Go(func() error { return w.Run(stop) })
 		}
 		group.Go(func() error { watcher.run(ctx); return nil })
+		group.Go(func() error { rollouts.run(ctx, temporal); return nil })
 		slog.Info("Holdfast is running", "version", version.Version)
 		return nil
 	})

@@ -40,6 +40,7 @@ func Register(registry worker.WorkflowRegistry) {
 	registry.RegisterWorkflow(Tick)
 	registry.RegisterWorkflow(Database)
 	registry.RegisterWorkflow(DatabaseUser)
+	registry.RegisterWorkflow(Rollout)
 }
 
 // act only names activities.

@@ -18,7 +18,7 @@ var GroupVersion = schema.GroupVersion{Group: "holdfast.dev", Version: "v1alpha1
 // AddToScheme registers the resources.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion, &DatabaseCluster{}, &DatabaseClusterList{}, &Backup{}, &BackupList{},
-		&Database{}, &DatabaseList{}, &DatabaseUser{}, &DatabaseUserList{})
+		&Database{}, &DatabaseList{}, &DatabaseUser{}, &DatabaseUserList{}, &Rollout{}, &RolloutList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -85,6 +85,7 @@ func Command(streams genericiooptions.IOStreams) *cobra.Command {
 	root.AddCommand(a.actionCommand(v1alpha1.OperationRestart, "Restart the instances one at a time, with one switchover"),
 		a.actionCommand(v1alpha1.OperationHibernate, "Stop every pod of a cluster, and keep its data"),
 		a.actionCommand(v1alpha1.OperationWake, "Start a hibernated cluster"))
+	root.AddCommand(a.rolloutCommand())
 	root.AddCommand(a.restoreCommands()...)
 	root.AddCommand(a.emergencyCommands()...)
 	return root

@@ -115,7 +115,7 @@ func TestEachFaultIsFoundByItsCheckAlone(t *testing.T) {
 		"no class":          {func(s *site) { s.classes = nil }, []string{"Storage classes Failed"}},
 		"no default":        {func(s *site) { s.classes[0].Annotations = nil }, []string{"Storage classes Warning: .*available: fast"}},
 		"no expansion":      {func(s *site) { s.classes[0].AllowVolumeExpansion = nil }, []string{"Storage classes Warning: .*fast cannot grow"}},
-		"no policy":         {func(s *site) { s.bindings = s.bindings[:2] }, []string{"Admission policies Failed: .*holdfast-keep-rights"}},
+		"no policy":         {func(s *site) { s.bindings = s.bindings[:len(policyNames(false))] }, []string{"Admission policies Failed: .*holdfast-keep-rights"}},
 		"a toothless one":   {func(s *site) { s.bindings[0].Spec.ValidationActions = nil }, []string{"Admission policies Failed: .*does not enforce"}},
 		"too few pods":      {func(s *site) { s.workload.Spec.Replicas = new(int32(2)) }, []string{"Workers Failed: only 1 of 2"}},
 		"scaled to zero":    {func(s *site) { s.workload.Spec.Replicas = new(int32(0)) }, []string{"Workers Failed: .*scaled to zero"}},

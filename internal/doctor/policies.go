@@ -12,7 +12,7 @@ import (
 
 // policyNames are those of the chart's admission policies, and of their bindings.
 func policyNames(listedNamespaces bool) []string {
-	names := []string{"holdfast-protected", "holdfast-quantities"}
+	names := []string{"holdfast-protected", "holdfast-quantities", "holdfast-rollout-rights"}
 	if listedNamespaces {
 		names = append(names, "holdfast-keep-rights-databasecluster", "holdfast-keep-rights-database", "holdfast-keep-rights-databaseuser")
 	}

@@ -6,7 +6,7 @@ metadata:
   labels: {{- include "holdfast.labels" . | nindent 4 }}
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
-  - {apiGroups: [holdfast.dev], resources: [databaseclusters, backups, databases, databaseusers], verbs: [get, list, watch]}
+  - {apiGroups: [holdfast.dev], resources: [databaseclusters, backups, databases, databaseusers, rollouts], verbs: [get, list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -15,4 +15,4 @@ metadata:
   labels: {{- include "holdfast.labels" . | nindent 4 }}
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
-  - {apiGroups: [holdfast.dev], resources: [databaseclusters, backups, databases, databaseusers], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}
+  - {apiGroups: [holdfast.dev], resources: [databaseclusters, backups, databases, databaseusers, rollouts], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}

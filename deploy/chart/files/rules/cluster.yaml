@@ -1,4 +1,4 @@
-# What the worker may read outside any namespace. `holdfast doctor` checks this list too.
+# What the worker may do outside the namespaces that it serves. `holdfast doctor` checks this list too.
 - apiGroups: [""]
   resources: [nodes]
   verbs: [get, list, watch]
@@ -8,3 +8,9 @@
 - apiGroups: [storage.k8s.io]
   resources: [storageclasses]
   verbs: [get, list, watch]
+- apiGroups: [holdfast.dev]
+  resources: [rollouts]
+  verbs: [get, list, watch, patch]
+- apiGroups: [holdfast.dev]
+  resources: [rollouts/status]
+  verbs: [patch]
