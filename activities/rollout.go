@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,6 +25,9 @@ type Rollouts struct {
 	// Namespaces are those that the workers serve. It is empty for all.
 	Namespaces []string
 	Now        func() time.Time
+
+	// recording spares the members of a wave each other's conflicts, which grow with the square of its size.
+	recording sync.Mutex
 }
 
 // Steering is a rollout between two waves.

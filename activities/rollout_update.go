@@ -109,6 +109,10 @@ func (u *update) checkDue(ctx context.Context) error {
 }
 
 func (u *update) record(ctx context.Context) error {
+	u.recording.Lock()
+	defer u.recording.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
 	now := &v1alpha1.Rollout{}
 	return client.IgnoreNotFound(u.Kube.ChangeStatus(ctx, client.ObjectKeyFromObject(u.rollout), now, func() error {
 		if now.UID == u.rollout.UID {

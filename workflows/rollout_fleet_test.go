@@ -65,6 +65,7 @@ type fleet struct {
 	runs          []int
 	timers        int
 	largestStatus int
+	statusWrites  int
 }
 
 // member is a Ready cluster with a pending update, named NAME or NAMESPACE/NAME.
@@ -121,10 +122,10 @@ func listByName(ctx context.Context, kube client.WithWatch, list client.ObjectLi
 }
 
 func (f *fleet) patchStatus(ctx context.Context, kube client.Client, _ string, object client.Object, patch client.Patch, _ ...client.SubResourcePatchOption) error {
-	f.lock.Lock()
-	defer f.lock.Unlock()
 	encoded, err := json.Marshal(object.(*v1alpha1.Rollout).Status)
-	f.largestStatus = max(f.largestStatus, len(encoded))
+	f.lock.Lock()
+	f.largestStatus, f.statusWrites = max(f.largestStatus, len(encoded)), f.statusWrites+1
+	f.lock.Unlock()
 	return errors.Join(err, kube.Status().Patch(ctx, object, patch))
 }
 

@@ -249,4 +249,5 @@ func TestRolloutOfAThousandClustersKeepsItsHistoryAndItsStatusSmall(t *testing.T
 	t.Logf("activities of each run: %v; largest status: %d bytes", f.runs, f.largestStatus)
 	assert.LessOrEqual(t, slices.Max(f.runs), 150)
 	assert.Less(t, f.largestStatus, 10_000)
+	assert.Less(t, f.statusWrites, 2*len(f.at)+100, "the members of a wave conflict")
 }
