@@ -62,7 +62,9 @@ func (c *Client) RolloutClusters(ctx context.Context, r *v1alpha1.Rollout) ([]v1
 
 // PauseRollout asks for no other wave to start. The one that runs goes on to its end.
 func (c *Client) PauseRollout(ctx context.Context, namespace, name string) (*v1alpha1.Rollout, error) {
-	return c.changeRollout(ctx, namespace, name, func(r *v1alpha1.Rollout) { metav1.SetMetaDataAnnotation(&r.ObjectMeta, v1alpha1.AnnotationPaused, "true") })
+	return c.changeRollout(ctx, namespace, name, func(r *v1alpha1.Rollout) {
+		metav1.SetMetaDataAnnotation(&r.ObjectMeta, v1alpha1.AnnotationPaused, "true")
+	})
 }
 
 // ResumeRollout lets a rollout go on after a pause. After a halt it also tries the clusters again that failed.
@@ -72,7 +74,9 @@ func (c *Client) ResumeRollout(ctx context.Context, namespace, name string) (*v1
 
 // CancelRollout asks for a rollout to end after the wave that runs. Nothing is undone.
 func (c *Client) CancelRollout(ctx context.Context, namespace, name string) (*v1alpha1.Rollout, error) {
-	return c.changeRollout(ctx, namespace, name, func(r *v1alpha1.Rollout) { metav1.SetMetaDataAnnotation(&r.ObjectMeta, v1alpha1.AnnotationCancel, "true") })
+	return c.changeRollout(ctx, namespace, name, func(r *v1alpha1.Rollout) {
+		metav1.SetMetaDataAnnotation(&r.ObjectMeta, v1alpha1.AnnotationCancel, "true")
+	})
 }
 
 // FollowRollout tells report, if it is set, of each change until the rollout is over, has halted, or report returns true.

@@ -40,6 +40,8 @@ func assess(r *v1alpha1.Rollout, c *cluster) (v1alpha1.RolloutState, string) {
 		return v1alpha1.StateUpToDate, ""
 	case !meta.IsStatusConditionTrue(c.Status.Conditions, v1alpha1.ConditionReady):
 		return v1alpha1.StateSkipped, fmt.Sprintf("it is not Ready (%s)", c.Condition(v1alpha1.ConditionReady).Reason)
+	case image == "" && c.Condition(v1alpha1.ConditionUpdatePending).Status == "": // As a canary, it might prove nothing.
+		return v1alpha1.StateQueued, "it is not known yet whether it has a pending update"
 	}
 	return v1alpha1.StateQueued, ""
 }

@@ -22,6 +22,7 @@ func TestTheTableShowsTheWavesBeforeARolloutAndTheProgressDuringIt(t *testing.T)
 	for _, name := range strings.Fields("a b c d e f g") {
 		c := cluster{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, UID: types.UID(name)}}
 		c.Status.Epoch, c.Status.Conditions = "e1", []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue}}
+		c.Status.Conditions = append(c.Status.Conditions, metav1.Condition{Type: v1alpha1.ConditionUpdatePending, Status: metav1.ConditionTrue})
 		clusters = append(clusters, c)
 	}
 	clusters[0].Spec.Maintenance = &v1alpha1.Maintenance{Schedule: "0 2 * * SAT", TimeZone: "Europe/Berlin"}
@@ -62,4 +63,12 @@ func TestAClusterThatAnotherRolloutHasTakenMeanwhileIsLeftToIt(t *testing.T) {
 	require.NoError(t, Hold(first, c))
 	assert.ErrorContains(t, Hold(second, c), "is held by rollout shop/first")
 	assert.True(t, first.Holds(c))
+}
+
+func TestAClusterThatHasOnlyJustBecomeReadyIsWaitedFor(t *testing.T) {
+	r, c := &v1alpha1.Rollout{}, cluster{}
+	c.Status.Epoch, c.Status.Conditions = "e1", []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue}}
+	require.NoError(t, Advance(r, []cluster{c}, time.Now()))
+	assert.Equal(t, v1alpha1.RolloutWaiting, r.Status.Phase)
+	assert.Contains(t, r.Status.Message, "not known yet whether it has a pending update")
 }
