@@ -62,6 +62,8 @@ var steps = map[plan.Kind]func(*step, context.Context) error{
 	plan.HandOver:            (*step).handOver,
 	plan.AwaitConverted:      (*step).awaitConverted,
 	plan.Analyze:             (*step).analyze,
+	plan.StopHelpers:         (*step).stopHelpers,
+	plan.Rouse:               (*step).rouse,
 	plan.StopEpoch:           (*step).stopEpoch,
 	plan.AbandonRestore:      (*step).abandonRestore,
 	plan.DiscardShelved:      (*step).discardShelved,

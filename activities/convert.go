@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
+
 	"github.com/holdfast-db/holdfast/internal/engine"
 
 	corev1 "k8s.io/api/core/v1"
@@ -73,17 +75,28 @@ func (s *step) awaitConverted(ctx context.Context) error {
 }
 
 func (s *step) analyze(ctx context.Context) error {
+	if !s.live.Unanalyzed {
+		return s.removeJobs(ctx, s.Cluster, s.Cluster.Work(prepareWork))
+	}
 	_, err := s.runJob(ctx, job{
 		blueprint: s.target.Blueprint, component: names.ComponentJob, work: prepareWork, id: runID(ctx) + string(backups.Analyze),
 		pod: reaching(s.target, func() (corev1.PodSpec, error) {
 			return s.agent(ctx, s.target.Blueprint, s.target.ConversionTask(backups.Analyze, ""))
 		}),
 	})
+	if fault.IsFinal(err) { // The data serves all the same, and another try would fail too.
+		trouble := "some tables may have no statistics, so run ANALYZE: " + err.Error()
+		s.Kube.Announce(ctx, s.resource, false, "NotAnalyzed", trouble)
+		err = s.changeStatus(ctx, func(status *v1alpha1.ClusterStatus) { status.Operation.Note += "; " + trouble })
+	}
 	if err != nil {
 		return err
 	}
 	s.live.Unanalyzed = false
-	return s.live.Save(ctx, s.Kube)
+	if err := s.live.Save(ctx, s.Kube); err != nil {
+		return err
+	}
+	return s.analyze(ctx)
 }
 
 // reaching is a job's pod that connects to the primary.

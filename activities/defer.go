@@ -17,8 +17,6 @@ import (
 	"github.com/holdfast-db/holdfast/k8s"
 )
 
-const rehearsalWork = "rehearsal"
-
 // Defer gives the turn up, and says what for.
 func (a *Activities) Defer(ctx context.Context, in StepInput) error {
 	cluster, gaveUp := &v1alpha1.DatabaseCluster{}, false
@@ -81,7 +79,7 @@ func (a *Activities) Rehearse(ctx context.Context, request v1alpha1.Request) (no
 		if err := say(""); err != nil {
 			return err
 		}
-		rehearsal := job{component: names.ComponentRestore, work: rehearsalWork, id: runID(ctx) + rehearsalWork}
+		rehearsal := job{component: names.ComponentRestore, work: request.WorkflowID(), id: runID(ctx) + string(backups.Rehearse)}
 		rehearsal.blueprint.Cluster, rehearsal.blueprint.Spec = id, &v1alpha1.ClusterSpec{}
 		rehearsal.pod = func(live *inventory.Inventory) (corev1.PodSpec, error) { return a.rehearsalPod(ctx, cluster, live) }
 		report, err := a.runJob(ctx, rehearsal)
@@ -104,7 +102,7 @@ func (a *Activities) rehearsalPod(ctx context.Context, cluster *v1alpha1.Databas
 		return pod, err
 	}
 	return reaching(target, func() (corev1.PodSpec, error) {
-		return target.ConvertingPod(e, a.Installation.Worker, backups.Rehearse, live.Applied, target.Scratch(rehearsalWork))
+		return target.ConvertingPod(e, a.Installation.Worker, backups.Rehearse, live.Applied, target.Scratch(cluster.Request().WorkflowID()))
 	})(live)
 }
 
@@ -112,6 +110,6 @@ func (a *Activities) rehearsalPod(ctx context.Context, cluster *v1alpha1.Databas
 func (a *Activities) EndRehearsal(ctx context.Context, request v1alpha1.Request) error {
 	id := clusterOf(request)
 	return a.wait(ctx, waiting{Wait: k8s.Wait{Sources: clusterSources(id)}}, func(ctx context.Context) error {
-		return a.removeJobs(ctx, id, id.Work(rehearsalWork))
+		return a.removeJobs(ctx, id, id.Work(request.WorkflowID()))
 	})
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/holdfast-db/holdfast/internal/fault"
+
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,8 +20,11 @@ import (
 func (s *step) updateMembers(ctx context.Context) error {
 	var group errgroup.Group
 	for _, name := range s.Names {
-		member, _ := s.target.Member(name)
+		member, known := s.target.Member(name)
 		group.Go(func() error {
+			if !known {
+				return fault.Final("%s has the newest data, and is not among the spec's instances; apply the spec again", name)
+			}
 			if err := s.put(ctx, member.Objects); err != nil {
 				return err
 			}

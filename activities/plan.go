@@ -37,9 +37,9 @@ func (s *step) plan(ctx context.Context) ([]plan.Step, error) {
 	case (op.Action > 0 || s.Undoing) && applied == nil:
 		return nil, fault.Final("no spec has been applied to the cluster; see: holdfast status %s", s.Cluster.Name)
 	case (op.Type == v1alpha1.OperationHibernate || op.Type == v1alpha1.OperationWake) && !s.Undoing:
-		target := *applied
-		target.Hibernated = op.Type == v1alpha1.OperationHibernate
-		return plan.Upgrade(check.Goal(&target)), s.aim(ctx, &target)
+		return s.planHibernation(ctx, op.Type == v1alpha1.OperationHibernate)
+	case op.Type == v1alpha1.OperationTeardown:
+		return s.planFinalWake(ctx)
 	case op.Action > 0 && applied.Hibernated && !s.Undoing:
 		return nil, fault.Final("%s", s.resource.Hibernation())
 	case op.Type.Urgent():

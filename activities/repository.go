@@ -197,12 +197,12 @@ func (a *Activities) DrillBackup(ctx context.Context, in BackupInput) (BackupRes
 // useOwnProgram is for a backup that may be of an earlier major version.
 func (e *errand) useOwnProgram(ctx context.Context) error {
 	record, err := inventory.ReadRecord(ctx, e.Kube, e.Cluster)
-	if err != nil || record.Applied == nil || len(record.Programs) == 0 {
+	if err != nil || record.Applied == nil || e.backup.Status.Epoch == e.applied.Epoch {
 		return err
 	}
-	_, opening, err := preflight.FindOwn(ctx, e.Kube, record, v1alpha1.RestorePoint{Backup: e.backup.Name})
-	kind, kindErr := engines.For(opening.Spec)
-	if err = cmp.Or(err, kindErr); err == nil {
+	_, opening, _ := preflight.FindOwn(ctx, e.Kube, record, v1alpha1.RestorePoint{Backup: e.backup.Name}) // The agent checks for itself.
+	kind, err := engines.For(opening.Spec)
+	if err == nil && opening.Spec.Version != e.applied.Spec.Version {
 		e.applied, err = engine.Render(kind, opening)
 	}
 	return err

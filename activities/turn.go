@@ -25,6 +25,8 @@ type Turn struct {
 	// Unfinished says that an earlier operation was cut short.
 	Unfinished bool                   `json:"unfinished"`
 	Deletion   v1alpha1.DeleteOptions `json:"deletion"`
+	// Stopped says that the cluster has been stopped, as for a hibernation.
+	Stopped bool `json:"stopped,omitempty"`
 }
 
 func clusterOf(request v1alpha1.Request) names.Cluster {
@@ -62,7 +64,10 @@ func (a *Activities) TakeTurn(ctx context.Context, request v1alpha1.Request) (Tu
 	if err != nil {
 		return Turn{}, err
 	}
-	return Turn{Provisioned: live.Provisioned(cluster), Unfinished: live.Unfinished(cluster), Deletion: cluster.DeleteOptions()}, nil
+	return Turn{
+		Provisioned: live.Provisioned(cluster), Unfinished: live.Unfinished(cluster), Deletion: cluster.DeleteOptions(),
+		Stopped: live.Applied != nil && live.LastPrimary() != nil && live.Primary() == "",
+	}, nil
 }
 
 func (a *Activities) claim(ctx context.Context, cluster *v1alpha1.DatabaseCluster, request v1alpha1.Request) error {

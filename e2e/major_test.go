@@ -54,9 +54,11 @@ func TestAMajorUpgradeThatCannotWorkIsRefusedOrUndone(t *testing.T) {
 	assert.Equal(t, pods, s.pods())
 	assert.Len(t, s.claims(), 1, "the rehearsal has left its copy")
 
-	s.remove(&corev1.Service{ObjectMeta: s.Meta(s.ReadOnly())})
-	s.repaired("Service db-ro")
-	assert.Contains(t, s.cli(0, "", "status", s.Name), "Upgrade waits for the approval")
+	s.kubectlIn("", "delete", "service", s.ReadOnly())
+	s.eventually("a repair goes on meanwhile", func(t assert.TestingT) {
+		assert.NoError(t, s.kube.Get(s.ctx, s.Key(s.ReadOnly()), &corev1.Service{}))
+		assert.Contains(t, s.cli(0, "", "list"), "Upgrade waits for the approval")
+	})
 
 	// pg_upgrade refuses this, and by then the old primary has stopped.
 	s.execute(`CREATE TABLE late (what regproc)`)

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/k8s"
 )
 
 // windowAt opens one every day.
@@ -68,15 +70,11 @@ func TestHibernationLetsABackupFinishAndWakesTheLastPrimary(t *testing.T) {
 	ledger, writer := s.fillLedger(), s.write()
 	primary := s.live().Primary()
 
-	s.gateBackups()
 	backup := must(s.client.Backup(s.ctx, s.Namespace, s.Name, ""))(s)
-	s.backupPod(gated)
+	s.backupPod(k8s.Working)
 	s.spec.Hibernated = true
-	hibernation := s.apply()
-	s.waitsFor("a backup is running")
-	s.openGate()
+	s.succeeds(s.apply())
 	s.succeeds(backup)
-	s.succeeds(hibernation)
 	assert.Empty(t, s.live().Pods)
 	s.shows(v1alpha1.ConditionReady, "False Hibernated")
 	assert.Contains(t, s.cli(2, "", "restart", s.Name), "holdfast wake")
@@ -90,4 +88,10 @@ func TestHibernationLetsABackupFinishAndWakesTheLastPrimary(t *testing.T) {
 	assert.Equal(t, "8MB "+ledger, s.query(`SHOW work_mem`)+" "+s.checksum())
 	s.keeps(writer)
 	require.True(t, s.ready(), "the spec that still says so must not put it back to sleep")
+
+	s.cli(0, "", "hibernate", s.Name)
+	s.succeeds(s.delete(v1alpha1.DeleteOptions{FinalBackup: true}))
+	assert.True(t, slices.ContainsFunc(s.backups(), func(b v1alpha1.Backup) bool {
+		return b.Annotations[v1alpha1.AnnotationFinal] != "" && b.Status.Phase == v1alpha1.BackupSucceeded
+	}))
 }

@@ -41,6 +41,11 @@ var shutClientsOut = plan.Step{Kind: plan.ShutClientsOut, Summary: "Shut clients
 
 // finalBackup lets the clients in again if it fails, since nothing has been taken apart yet.
 func finalBackup(op *operation) error {
+	if op.Stopped {
+		if err := op.converge(); err != nil {
+			return err
+		}
+	}
 	err := op.run(shutClientsOut, plan.Step{Kind: plan.FinalBackup, Summary: "Take the final backup"})
 	if is(err, activities.ErrorFinal) {
 		return cmp.Or(op.run(plan.Step{Kind: plan.LetClientsIn, Summary: "Let clients in again"}), err)

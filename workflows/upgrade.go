@@ -18,7 +18,7 @@ func Switchover(ctx workflow.Context, in Input) error { return operate(ctx, in, 
 func Hibernate(ctx workflow.Context, in Input) error { return operate(ctx, in, action) }
 
 // Wake starts a hibernated cluster, its last primary first.
-func Wake(ctx workflow.Context, in Input) error { return operate(ctx, in, action) }
+func Wake(ctx workflow.Context, in Input) error { return operate(ctx, in, mend) }
 
 // Grow takes the instances' volumes to the next size of spec.storage.autoGrow.
 func Grow(ctx workflow.Context, in Input) error { return operate(ctx, in, mend) }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"path"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -30,6 +31,14 @@ type Program struct {
 // Program is the blueprint's.
 func (b Blueprint) Program() Program {
 	return Program{b.Spec.Version, b.Spec.Image, b.DefaultImage, b.ChosenImage, b.Spec.Parameters, b.Spec.Postgres.Preload}
+}
+
+// DefaultImageOf is the default image with another version as its tag.
+func (b Blueprint) DefaultImageOf(version v1alpha1.Scalar) string {
+	if repository, tagged := strings.CutSuffix(b.DefaultImage, ":"+string(b.Spec.Version)); tagged {
+		return repository + ":" + string(version)
+	}
+	return b.DefaultImage
 }
 
 // With is the blueprint with another program.

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
+
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
 
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/fault"
@@ -44,12 +47,21 @@ type Record struct {
 // Current is the target, or else what is applied. It is nil if there is neither.
 func (r *Record) Current() *engine.Manifests { return cmp.Or(r.Target, r.Applied) }
 
-// Opening is what is applied, with the program that opens data of the given format if the cluster has ever run that.
+var formatVersion = regexp.MustCompile(`^\w+ (\d+),`)
+
+// Opening is what is applied, with the program that opens data of the given format. One that went with an earlier record is
+// taken to be that version's default image.
 func (r *Record) Opening(format string) engine.Blueprint {
-	if program, known := r.Programs[format]; known && format != r.Applied.Format() {
-		return r.Applied.With(program)
+	match := formatVersion.FindStringSubmatch(format)
+	if match == nil || match[1] == string(r.Applied.Spec.Version) {
+		return r.Applied.Blueprint
 	}
-	return r.Applied.Blueprint
+	program, known := r.Programs[format]
+	if version := v1alpha1.Scalar(match[1]); !known {
+		program = r.Applied.Program()
+		program.Version, program.Image, program.ChosenImage, program.DefaultImage = version, "", "", r.Applied.DefaultImageOf(version)
+	}
+	return r.Applied.With(program)
 }
 
 // ReadRecord returns an empty record if there is none.

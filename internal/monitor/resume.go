@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
@@ -45,7 +46,7 @@ func (m *monitor) resume(ctx context.Context, c *v1alpha1.DatabaseCluster) error
 		if err == nil {
 			_, err = preflight.Check{Kube: m.kube, Cluster: c, Live: live, Installation: m.installation}.Whole(ctx)
 		}
-		if m.stall.refused = m.stall.refused || fault.IsFinal(err); fault.IsFinal(err) {
+		if m.stall.refused = m.stall.refused || fault.IsFinal(err) && !errors.Is(err, preflight.ErrNoPrimary); fault.IsFinal(err) {
 			return nil
 		}
 		if err != nil {

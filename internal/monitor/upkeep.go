@@ -21,8 +21,11 @@ func (m *monitor) grow(ctx context.Context, c *v1alpha1.DatabaseCluster, examine
 		return nil
 	}
 	cause, usages := fmt.Sprintf("a volume of %s is filling up", &storage.Size), m.report.Load().Usage
+	// The storage may have taken longer than the last try waited.
+	begun := slices.ContainsFunc(c.Status.History, func(o v1alpha1.Outcome) bool { return o.Cause == cause && o.Result == v1alpha1.Failed })
 	for usage := range maps.Values(usages) {
-		if storage.AutoGrow.Due(usage.DiskUsed, usage.DiskSize) && usage.DiskSize < 2*storage.Size.Value() && restedFrom(c, cause) {
+		due := storage.AutoGrow.Due(usage.DiskUsed, usage.DiskSize) || begun && usage.DiskSize > storage.Size.Value()
+		if due && usage.DiskSize < 2*storage.Size.Value() && restedFrom(c, cause) {
 			return m.act(ctx, c, v1alpha1.OperationGrow, cause)
 		}
 	}

@@ -6,7 +6,7 @@ func (p *planner) convert() {
 	old, first, standbys := p.Live.Applied.Epoch, p.Target.InstanceNames[:1], p.Target.InstanceNames[1:]
 	startStandbys := func() {
 		if p.start(standbys); len(standbys) > 0 {
-			p.steps[len(p.steps)-1].CopyBytes, standbys = &p.DataBytes, nil
+			p.steps[len(p.steps)-1].CopyBytes = &p.DataBytes
 		}
 	}
 	p.awaitBackups()
@@ -31,16 +31,18 @@ func (p *planner) convert() {
 		p.add(Step{Kind: AwaitPrimary, Names: first}, "Wait for a primary")
 		if strict {
 			startStandbys()
+			p.await(standbys[:min(len(standbys), 1)]...)
 		}
 		p.open()
 	})
-	startStandbys()
+	if !strict {
+		startStandbys()
+	}
 	if host := p.Target.RepositoryHost; host != nil {
 		p.change(host.Set.Name)
 	}
-	p.steps = append(p.steps, analyze)
 	p.certificates()
-	p.settleIn()
+	p.settleIn(analyze)
 }
 
 var analyze = Step{Kind: Analyze, Summary: "Gather the planner's statistics"}

@@ -1,22 +1,16 @@
 package plan
 
-import "slices"
-
-// stop leaves the primary until last, so it has every acknowledged write.
-var stop = []Step{
-	{Kind: StopStandbys, Summary: "Stop the standbys"},
-	{Kind: MarkPrimary, Summary: "Mark the primary's volume"},
-	{Kind: StopMembers, Summary: "Stop the primary, then the repository host"},
-}
-
-// Retain stops a cluster so that its data can be adopted.
+// Retain stops a cluster so that its data can be adopted. The primary stops last, so it has every acknowledged write.
 // It also undoes a provision: it keeps a volume that has held a primary, and its Secrets, and removes all else.
 func Retain() []Step {
-	return slices.Concat(stop, []Step{
+	return []Step{
+		{Kind: StopStandbys, Summary: "Stop the standbys"},
+		{Kind: MarkPrimary, Summary: "Mark the primary's volume"},
+		{Kind: StopMembers, Summary: "Stop the primary, then the repository host"},
 		{Kind: RemoveServing, Summary: "Remove the election state, Services and configuration"},
 		{Kind: DiscardUnused, Summary: "Remove volumes that never held data"},
 		{Kind: RemoveRecord, Summary: "Remove the record"},
-	})
+	}
 }
 
 // Purge destroys a cluster. Each thing goes before what it needs.

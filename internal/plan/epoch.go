@@ -39,8 +39,10 @@ func (p *planner) open() {
 	p.add(Step{Kind: LetClientsIn}, "Let clients in")
 }
 
-func (p *planner) settleIn() {
+// settleIn makes the epoch safe before it takes the other steps that it is given.
+func (p *planner) settleIn(more ...Step) {
 	p.requestBackups(p.prepare()) // A repository that is down must not block a restore from another. A repair follows up.
+	p.steps = append(p.steps, more...)
 	p.rollPoolers()
 	p.verify()
 	p.tidy()
@@ -106,7 +108,8 @@ func (p *planner) startEpoch(keepMark bool) {
 	if host != nil && p.Live.Set(host.Set.Name) != nil {
 		p.change(host.Set.Name)
 	}
-	p.add(Step{Kind: AwaitPrimary, Names: first}, "Wait for a primary")
+	grows := !keepMark && p.Live.Applied != nil && p.grow(first) // It may be full. Only a volume that is mounted can grow.
+	p.add(Step{Kind: AwaitPrimary, Names: first, Patient: grows}, "Wait for a primary")
 	if !keepMark && (p.Source != nil || p.Live.LastPrimary() != nil || p.Live.Marked(names.AnnotationShelved) != nil) {
 		p.unmark()
 	}

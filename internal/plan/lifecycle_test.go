@@ -16,7 +16,8 @@ const hibernation = `
 	Archive the last WAL of epoch e1
 	Stop the standbys
 	Mark the primary's volume
-	Stop the primary, then the repository host`
+	Stop the primary
+	Stop any poolers and repository host`
 
 func TestHibernationAloneNeedsNoHealth(t *testing.T) {
 	live := running(t, spec(t), "db-2")
@@ -35,11 +36,14 @@ func TestTheLastPrimaryWakesFirstAndAlone(t *testing.T) {
 	live := retained(t, spec(t), "db-3")
 	live.Applied = goal(t, spec(t, "hibernated: true"), live).Target
 	require.False(t, plan.Astray(live))
-	requirePlan(t, "Stop epoch e1\n"+configure+`
+	requirePlan(t, "End the hibernation\nStop epoch e1\n"+configure+`
 		Start db-3
 		Wait for a primary
 		Adopt the data of epoch e1
-		Start db-1, db-2`+commit+prune, plan.Upgrade(goal(t, spec(t), live)))
+		Start db-1, db-2`+commit+prune+access, plan.Upgrade(goal(t, spec(t), live)))
+
+	steps := plan.Upgrade(goal(t, spec(t, "storage: {size: 2Gi}"), live))
+	require.Equal(t, position(steps, plan.AwaitPrimary)-1, position(steps, plan.GrowVolumes, "data-db-3-0"), "it may be full")
 }
 
 func TestAGrowthThatWasNeverGivenIsTakenBack(t *testing.T) {
@@ -81,13 +85,13 @@ func TestAMajorUpgradeHoldsClientsOnlyFromTheirLastWriteUntilTheyAreLetIn(t *tes
 		Start db-2, db-3
 		Update db-repo
 		Restart db-repo
-		Gather the planner's statistics
 		Prepare and check repositories: near
-		Request a first backup to near`+verify+prune+access, steps[position(steps, plan.ReleaseClients):])
+		Request a first backup to near
+		Gather the planner's statistics`+verify+prune+access, steps[position(steps, plan.ReleaseClients):])
 }
 
 func TestAStrictClusterHasAStandbyForEveryWrite(t *testing.T) {
 	steps := conversion(t, "postgres: {strictSynchronous: true}")
 	require.Greater(t, position(steps, plan.StopStandbys), position(steps, plan.ShutClientsOut))
-	require.Equal(t, position(steps, plan.PutUsers)-1, position(steps, plan.UpdateMembers, "db-2", "db-3"))
+	require.Equal(t, position(steps, plan.PutUsers)-1, position(steps, plan.AwaitMembers, "db-2"))
 }

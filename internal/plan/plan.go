@@ -32,8 +32,8 @@ type planner struct {
 	steps []Step
 	// started are the members that a step has started.
 	started []string
-	// grown says that a step has seen to the volumes' sizes.
-	grown bool
+	// grown are the volumes whose size a step has seen to.
+	grown []string
 }
 
 func (p *planner) add(step Step, format string, args ...any) {
@@ -80,18 +80,22 @@ func Upgrade(goal Goal) []Step {
 		p.convert()
 	case applied != nil && applied.Epoch != p.Target.Epoch:
 		p.cutOver()
-	case p.Target.Hibernated && applied != nil && OnlyHibernation(p.Target, applied):
+	case p.Target.Hibernated && applied != nil && OnlyHibernation(p.Target.Spec, applied.Spec):
 		p.hibernate()
 		p.commit()
 		return p.steps
 	case p.Live.Running(p.Target.Epoch) != p.Target.Epoch || marked && (p.Live.Primary() == "" || p.Live.Pod(p.Live.Primary()).DeletionTimestamp != nil):
+		wakes := p.rouse()
 		p.holding(func() {
 			p.leave()
 			p.configure()
 			p.startEpoch(false)
 		})
-		p.conclude()
+		if p.conclude(); wakes {
+			p.awaitAccess()
+		}
 	default:
+		p.rouse()
 		if marked || p.Live.Marked(names.AnnotationShelved) != nil {
 			p.unmark()
 		}
@@ -175,7 +179,7 @@ func (p *planner) tidy() {
 		raises := p.Live.Applied != nil && p.Live.Applied.DataVersion != version
 		p.add(Step{Kind: RaiseData, Version: version, Irreversible: raises}, "Give the data the format of %s", version)
 	}
-	p.grow()
+	p.grow(engine.Names(p.Target.Members()))
 	p.add(Step{Kind: Prune}, "Remove what is no longer needed")
 }
 

@@ -26,9 +26,9 @@ var remedies = []Step{
 	{Kind: Tend, Summary: "Tidy up"},
 	{Kind: SwitchPrimary, Summary: "Switch the primary over", Disrupts: true, PausesWrites: true},
 	{Kind: DiscardData},
-	analyze,
 	{Kind: PrepareRepositories, Summary: "Prepare and check the repositories"},
 	{Kind: RequestBackups, Summary: "Request a first backup"},
+	analyze,
 }
 
 // Repair restarts no instance that works. It does not wait for health either, which may depend on the next repair.

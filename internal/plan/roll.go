@@ -84,6 +84,10 @@ func (p *planner) rollPrimary(primary string) {
 			p.restart(primary)
 			p.await(primary)
 		})
+	case len(standbys) == 0: // Its volume cannot move.
+		if p.change(primary) {
+			p.await(primary)
+		}
 	default:
 		p.roll(primary)
 	}

@@ -52,6 +52,12 @@ const (
 	Analyze        Kind = "Analyze"
 )
 
+// The steps of a hibernation.
+const (
+	StopHelpers Kind = "StopHelpers"
+	Rouse       Kind = "Rouse"
+)
+
 // Defer is no step of an operation's own: its workflow gives the turn up, waits, and plans again.
 const Defer Kind = "Defer"
 

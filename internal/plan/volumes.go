@@ -84,19 +84,19 @@ func (p *planner) move(name string) {
 	p.await(name)
 }
 
-// grow expands the volumes that stay, and reports whether there are any to expand.
-func (p *planner) grow() bool {
+// grow expands those of the members' volumes that stay, and reports whether there are any to expand.
+func (p *planner) grow(members []string) bool {
 	step, texts := Step{Kind: GrowVolumes}, []string{}
 	for _, volume := range Volumes(p.Target, p.Live) {
 		switch claim := volume.Live; {
-		case claim == nil || p.grown || p.moves(names.Member(claim)):
+		case claim == nil || slices.Contains(p.grown, claim.Name) || !slices.Contains(members, names.Member(claim)) || p.moves(names.Member(claim)):
 		case Has(claim).Cmp(*volume.Size()) < 0:
 			step.Names, step.Irreversible, texts = append(step.Names, claim.Name), true, append(texts, fmt.Sprintf("%s to %s", claim.Name, volume.Size()))
 		case !volume.Request().Equal(*claim.Spec.Resources.Requests.Storage()):
 			step.Names, texts = append(step.Names, claim.Name), append(texts, claim.Name+" no further")
 		}
 	}
-	if p.grown = true; len(texts) > 0 {
+	if p.grown = append(p.grown, step.Names...); len(texts) > 0 {
 		p.add(step, "Grow %s", list(texts))
 	}
 	return len(texts) > 0
@@ -105,8 +105,8 @@ func (p *planner) grow() bool {
 // growingFirst does not leave growth until the rest has been proved if there is no rest, or if a full volume may be what keeps an instance down.
 func (p *planner) growingFirst(rest func()) {
 	down := slices.ContainsFunc(p.Target.InstanceNames, func(name string) bool { return p.Live.Set(name) != nil && !p.Live.Ready(name) })
-	onlyStorage := p.Live.Applied != nil && sameBut(p.Target, p.Live.Applied, func(spec *v1alpha1.ClusterSpec) { spec.Storage = v1alpha1.Volume{} })
-	grows, from := (down || onlyStorage) && p.grow(), len(p.steps)
+	onlyStorage := p.Live.Applied != nil && sameBut(p.Target.Spec, p.Live.Applied.Spec, func(spec *v1alpha1.ClusterSpec) { spec.Storage = v1alpha1.Volume{} })
+	grows, from := (down || onlyStorage) && p.grow(engine.Names(p.Target.Members())), len(p.steps)
 	rest()
 	for i := range p.steps[from:] {
 		p.steps[from+i].Patient = grows
@@ -116,7 +116,7 @@ func (p *planner) growingFirst(rest func()) {
 // Grow changes nothing but the volumes' size, and does not wait for health.
 func Grow(goal Goal) []Step {
 	p := planner{Goal: goal}
-	p.grow()
+	p.grow(p.Target.InstanceNames)
 	p.add(Step{Kind: UpdateMembers, Names: p.Target.InstanceNames}, "Give the StatefulSets the new size")
 	p.commit()
 	return p.steps

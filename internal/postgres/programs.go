@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"debug/elf"
 	"fmt"
 	"io/fs"
 	"os"
@@ -75,32 +76,52 @@ const (
 	borrowedFolder = "/tmp/libraries"
 )
 
-var linked = regexp.MustCompile(`=> (/\S+)`)
+var linked = regexp.MustCompile(`(\S+) => (/\S+)`)
 
-// lend copies a version's programs, with the system's libraries that they need. PostgreSQL finds its files relative to itself.
+// lend copies what pg_upgrade runs of a version, with the system's libraries that it needs. PostgreSQL finds its files relative to itself.
 func lend(ctx context.Context, version v1alpha1.Scalar) error {
-	home := filepath.Dir(binFolder(version))
-	files, _ := filepath.Glob(home + "/*/*") // The pattern is valid.
-	files = slices.DeleteFunc(files, func(file string) bool {
-		info, err := os.Stat(file)
-		return err != nil || info.IsDir() || strings.Contains(file, "llvmjit") // Its compiler is larger than all the rest.
-	})
-	listing, _ := exec.CommandContext(ctx, "ldd", files...).Output() // It fails for a script, and still lists the others'.
-	copies := map[string]string{}
-	for _, file := range files {
-		copies[file] = backups.LentFolder + file
+	files, _ := filepath.Glob(filepath.Dir(binFolder(version)) + "/lib/*.so")                               // The pattern is valid.
+	files = slices.DeleteFunc(files, func(file string) bool { return filepath.Base(file) == "llvmjit.so" }) // Its compiler is larger than all the rest.
+	for _, program := range []string{"postgres", "pg_ctl", "pg_controldata", "pg_resetwal"} {
+		files = append(files, filepath.Join(binFolder(version), program))
 	}
-	for _, match := range linked.FindAllSubmatch(listing, -1) {
-		copies[string(match[1])] = lentLibraries + string(match[1])
+	libraries := map[string]string{}
+	for _, file := range slices.Backward(files) {
+		if err := cmp.Or(findLibraries(ctx, file, libraries), copyFile(file, backups.LentFolder)); err != nil {
+			return err
+		}
 	}
-	for from, to := range copies {
-		content, err := os.ReadFile(from)
-		if err = cmp.Or(err, os.MkdirAll(filepath.Dir(to), 0o755), os.WriteFile(to, content, 0o755)); err != nil {
+	for _, file := range libraries {
+		if err := copyFile(file, lentLibraries); err != nil {
 			return err
 		}
 	}
 	share := "/usr/share/postgresql/" + string(version)
 	return os.CopyFS(backups.LentFolder+share, os.DirFS(share))
+}
+
+// findLibraries adds the paths of those that a file needs. ldd is slow, and is asked only about one that is not known yet.
+func findLibraries(ctx context.Context, file string, known map[string]string) error {
+	program, err := elf.Open(file)
+	if err != nil {
+		return err
+	}
+	defer program.Close()
+	needed, err := program.ImportedLibraries()
+	if err != nil || !slices.ContainsFunc(needed, func(name string) bool { return known[name] == "" }) {
+		return err
+	}
+	listing, err := exec.CommandContext(ctx, "ldd", file).Output()
+	for _, match := range linked.FindAllSubmatch(listing, -1) {
+		known[string(match[1])] = string(match[2])
+	}
+	return err
+}
+
+// copyFile keeps the file's whole path, under another root.
+func copyFile(file, root string) error {
+	content, err := os.ReadFile(file)
+	return cmp.Or(err, os.MkdirAll(filepath.Dir(root+file), 0o755), os.WriteFile(root+file, content, 0o755))
 }
 
 // borrow makes those of the lent libraries usable that this image lacks. Its own come first, as its programs need them.

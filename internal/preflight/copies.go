@@ -11,6 +11,9 @@ import (
 	"github.com/holdfast-db/holdfast/internal/fault"
 )
 
+// ErrNoPrimary is a refusal that comes and goes with any failover.
+var ErrNoPrimary = fault.Final("the change copies the data to new volumes, and there is no primary to copy it from")
+
 // converts reports whether a target that Render has returned is a major upgrade.
 func (c Check) converts(target *engine.Manifests) bool {
 	return c.Epoch == "" && c.Live.Applied != nil && target.Epoch != c.Live.Applied.Epoch
@@ -31,7 +34,7 @@ func (c Check) copies(ctx context.Context, e engine.Engine, target *engine.Manif
 	case c.Live.Primary() == "" && c.Live.Target != nil: // What was cut short has to be put right first.
 		return nil
 	case c.Live.Primary() == "":
-		return fault.Final("the change copies the data to new volumes, and there is no primary to copy it from")
+		return ErrNoPrimary
 	}
 	data, err := c.dataSize(ctx, e)
 	// The log takes up to an eighth of a volume.

@@ -122,10 +122,7 @@ func (c Check) validate(e engine.Engine, spec *v1alpha1.ClusterSpec) field.Error
 // images stay as they are until an update, the database's even if the record of it has been deleted.
 func (c Check) images(b *engine.Blueprint) {
 	if applied := c.Live.Applied; applied != nil && !c.Update {
-		b.DefaultImage, b.PoolerImage, b.WorkerImage = applied.DefaultImage, applied.PoolerImage, applied.WorkerImage
-		if was := ":" + string(applied.Spec.Version); b.Spec.Version != applied.Spec.Version && strings.HasSuffix(b.DefaultImage, was) {
-			b.DefaultImage = strings.TrimSuffix(b.DefaultImage, was) + ":" + string(b.Spec.Version)
-		}
+		b.DefaultImage, b.PoolerImage, b.WorkerImage = applied.DefaultImageOf(b.Spec.Version), applied.PoolerImage, applied.WorkerImage
 	}
 	if applied := c.Live.Applied; applied != nil && b.Spec.Version == applied.Spec.Version && b.Spec.Image == "" && c.Image != v1alpha1.DefaultImage {
 		b.ChosenImage = cmp.Or(c.Image, applied.ChosenImage)
@@ -153,6 +150,8 @@ func (c Check) blueprint(spec *v1alpha1.ClusterSpec, available classes) (engine.
 	}
 	if applied := c.Live.Applied; applied != nil && applied.Spec.Hibernated == spec.Hibernated { // An action may have had the last word.
 		b.Hibernated = applied.Hibernated
+	} else if applied == nil && c.Cluster.Status.Epoch != "" && c.Cluster.Status.Operation != nil && c.Cluster.Status.Operation.Action > 0 { // The record is being made again.
+		b.Hibernated = c.Cluster.Status.Hibernated
 	}
 	c.images(&b)
 	b.InstanceNames = plan.Instances(cluster, spec.Instances, c.Live, c.replaced(b)...)

@@ -77,7 +77,8 @@ func (c Check) misfits(b engine.Blueprint) []string {
 
 // replaced are those of them that cannot be spared meanwhile, so that other instances take their place.
 func (c Check) replaced(b engine.Blueprint) []string {
-	if applied := c.Live.Applied; applied == nil || c.Epoch != "" || int(b.Spec.Instances) > applied.InstancesToCommit {
+	applied := c.Live.Applied
+	if applied == nil || c.Epoch != "" || c.Grown != nil || int(b.Spec.Instances) > applied.InstancesToCommit || b.Hibernated && plan.OnlyHibernation(b.Spec, applied.Spec) {
 		return nil
 	}
 	return c.misfits(b)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
@@ -23,7 +25,7 @@ func (c Check) Waits(target *engine.Manifests, steps []plan.Step, rehearsal stri
 	if applied == nil {
 		return nil
 	}
-	if applied.Hibernated && target.Hibernated && !plan.OnlyHibernation(applied, target) {
+	if applied.Hibernated && target.Hibernated && !plan.OnlyHibernation(applied.Spec, target.Spec) {
 		wait(v1alpha1.Deferral{For: v1alpha1.AwaitingWake, Message: c.Cluster.Hibernation()}, "Wait until the cluster is woken")
 	}
 	if c.converts(target) && rehearsal == "" {
@@ -35,11 +37,17 @@ func (c Check) Waits(target *engine.Manifests, steps []plan.Step, rehearsal stri
 		wait(v1alpha1.Deferral{For: v1alpha1.AwaitingApproval, Message: message}, "Wait for: holdfast approve "+which)
 	}
 	opens := schedule.Opens(target.Spec.Maintenance, now)
-	if opens.After(now) && !c.Cluster.Hurried() && c.Live.Target == nil && c.Live.Primary() != "" && plan.Interrupts(steps, c.Live) {
+	if opens.After(now) && !c.Cluster.Hurried() && !c.halfChanged() && c.Live.Primary() != "" && plan.Interrupts(steps, c.Live) {
 		at := opens.UTC().Format(time.RFC3339)
 		message := fmt.Sprintf("the maintenance window opens at %s. To go on now: holdfast apply --now, or kubectl annotate dbc %s --overwrite %s=%d",
 			at, which, v1alpha1.AnnotationNow, c.Cluster.Generation)
 		wait(v1alpha1.Deferral{For: v1alpha1.AwaitingWindow, Message: message, Until: &metav1.Time{Time: opens}}, "Wait for the maintenance window, which opens at "+at)
 	}
 	return waits
+}
+
+// halfChanged reports whether an operation was cut short that was more than a growth of the volumes.
+func (c Check) halfChanged() bool {
+	was, applied := c.Live.Target, c.Live.Applied
+	return was != nil && (was.VolumeBytes() == applied.VolumeBytes() || !equality.Semantic.DeepEqual(was.Spec, applied.Spec))
 }
