@@ -34,6 +34,8 @@ const FieldManager = "holdfast"
 // Client reads straight from the API server. There is no cache, so a step never acts on what it has just replaced.
 type Client struct {
 	client.WithWatch
+	// Tail is what Logs reads from.
+	Tail   func(ctx context.Context, pod *corev1.Pod, container string, lines int64) ([]byte, error)
 	core   typedcorev1.CoreV1Interface
 	config *rest.Config
 	// outside says that pods' addresses cannot be reached from here.
@@ -50,7 +52,10 @@ func New(config *rest.Config) (*Client, error) {
 	}
 	typed, typedErr := client.NewWithWatch(config, client.Options{Scheme: Scheme, HTTPClient: httpClient, FieldOwner: FieldManager})
 	core, coreErr := typedcorev1.NewForConfigAndClient(config, httpClient)
-	return &Client{WithWatch: typed, core: core, config: config}, errors.Join(typedErr, coreErr)
+	tail := func(ctx context.Context, pod *corev1.Pod, container string, lines int64) ([]byte, error) {
+		return core.Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{Container: container, TailLines: &lines}).DoRaw(ctx)
+	}
+	return &Client{WithWatch: typed, Tail: tail, core: core, config: config}, errors.Join(typedErr, coreErr)
 }
 
 // Scheme has the kinds that Holdfast handles.
@@ -112,7 +117,7 @@ func DescribeAll(objects []client.Object) []string {
 
 // Logs returns the last lines of a container's log.
 func (c *Client) Logs(ctx context.Context, pod *corev1.Pod, container string, lines int64) ([]byte, error) {
-	log, err := c.core.Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{Container: container, TailLines: &lines}).DoRaw(ctx)
+	log, err := c.Tail(ctx, pod, container, lines)
 	if err != nil {
 		return nil, fmt.Errorf("read the log of pod %s: %w", pod.Name, err)
 	}

@@ -46,6 +46,14 @@ func For(spec *v1alpha1.ClusterSpec) (engine.Engine, error) {
 	return nil, fault.Invalid(field.ErrorList{field.NotSupported(field.NewPath("spec", "engine"), spec.Engine, slices.Sorted(maps.Keys(all)))})
 }
 
+// Wrap puts another engine in the place of each. It is for the start of a process, before any is picked.
+func Wrap(wrap func(engine.Engine) engine.Engine) {
+	for name, entry := range all {
+		entry.Engine = wrap(entry.Engine)
+		all[name] = entry
+	}
+}
+
 // ReplaysLog is the engine's answer, for a spec with or without its defaults.
 func ReplaysLog(spec *v1alpha1.ClusterSpec) bool {
 	e, err := For(spec.WithDefaults())
