@@ -91,6 +91,9 @@ func (a *Activities) FinishBackup(ctx context.Context, in BackupOutcome) error {
 	if err != nil {
 		return err
 	}
+	if err := a.leaveQueue(ctx, in); err != nil {
+		return err
+	}
 	// A follower takes the resource's removal for an expiry's success.
 	purged := in.Request.Type == v1alpha1.OperationExpire && in.Result == v1alpha1.Succeeded
 	backup, err := a.changeBackup(ctx, in.Request, func(backup *v1alpha1.Backup) {
@@ -98,18 +101,33 @@ func (a *Activities) FinishBackup(ctx context.Context, in BackupOutcome) error {
 			in.record(backup)
 		}
 	})
-	if err == nil {
-		metrics.Ended(in.Request.Type, in.Result, in.Began)
-		normal := !in.Result.Bad() && (in.Request.Type != v1alpha1.OperationBackup || in.Result != v1alpha1.Succeeded || in.Message == "")
-		a.Kube.Announce(ctx, backup, normal, string(in.Request.Type)+string(in.Result), cmp.Or(in.Message, "Label "+backup.Status.Label))
-	} else if !errors.Is(err, fault.ErrSuperseded) {
+	if errors.Is(err, fault.ErrSuperseded) {
+		return nil
+	}
+	if err != nil {
 		return err
 	}
-	if backup.UID != "" && backup.UID != in.Request.UID {
-		return nil // The place in the queue is now another Backup's of the same name.
+	metrics.Ended(in.Request.Type, in.Result, in.Began)
+	normal := !in.Result.Bad() && (in.Request.Type != v1alpha1.OperationBackup || in.Result != v1alpha1.Succeeded || in.Message == "")
+	a.Kube.Announce(ctx, backup, normal, string(in.Request.Type)+string(in.Result), cmp.Or(in.Message, "Label "+backup.Status.Label))
+	if !purged {
+		return nil
+	}
+	return a.Kube.Remove(ctx, backup)
+}
+
+// leaveQueue also notes the outcome on the cluster. It comes before the Backup has its own, after which no workflow is started for it again.
+func (a *Activities) leaveQueue(ctx context.Context, in BackupOutcome) error {
+	backup := &v1alpha1.Backup{}
+	exists, err := a.Kube.Find(ctx, in.Cluster.Key(in.Request.Name), backup)
+	if err != nil || exists && backup.UID != in.Request.UID { // The place in the queue is now another Backup's of the same name.
+		return err
+	}
+	if next, ok := backup.Next(); ok && next == in.Request {
+		in.record(backup)
 	}
 	cluster := &v1alpha1.DatabaseCluster{}
-	err = a.Kube.ChangeStatus(ctx, in.Cluster.Key(in.Cluster.Name), cluster, func() error {
+	return client.IgnoreNotFound(a.Kube.ChangeStatus(ctx, in.Cluster.Key(in.Cluster.Name), cluster, func() error {
 		switch {
 		case in.Request.Type == v1alpha1.OperationDrill && backup.Status.Drill.Number == in.Request.Action:
 			cluster.NoteDrill(backup)
@@ -118,9 +136,5 @@ func (a *Activities) FinishBackup(ctx context.Context, in BackupOutcome) error {
 		}
 		cluster.Status.Backups = slices.DeleteFunc(cluster.Status.Backups, func(name string) bool { return name == in.Request.Name })
 		return nil
-	})
-	if err = client.IgnoreNotFound(err); err != nil || backup.UID == "" || !purged {
-		return err
-	}
-	return a.Kube.Remove(ctx, backup)
+	}))
 }
