@@ -57,7 +57,7 @@ run_api() {
     --tls-cert-file="$pki/api.crt" --tls-private-key-file="$pki/api.key" --token-auth-file="$pki/tokens.csv" \
     --service-account-key-file="$pki/api.key" --service-account-signing-key-file="$pki/api.key" \
     --service-account-issuer=https://kubernetes.default.svc --service-cluster-ip-range=10.96.0.0/16 \
-    --authorization-mode=RBAC --kubelet-preferred-address-types=InternalIP
+    --authorization-mode=RBAC --kubelet-preferred-address-types=InternalIP --enable-priority-and-fairness=false
   until_ok kubectl get --raw /readyz
   touch "$RUN/api.ready"
   daemon controller-manager kube-controller-manager --kubeconfig="$KUBECONFIG" --leader-elect=false --secure-port=0 \

@@ -84,6 +84,9 @@ root = "$root"
   sandbox_image = "localhost/pause:1"
   restrict_oom_score_adj = true # no CAP_SYS_RESOURCE needed
   disable_apparmor = true
+  [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+    runtime_type = "io.containerd.runc.v2"
+    options = {BinaryName = "crun"} # half the CPU of runc
   [plugins."io.containerd.grpc.v1.cri".cni]
     bin_dir = "$STATE/conda/lib/cni"
     conf_dir = "$dir/net.d"
