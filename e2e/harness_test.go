@@ -94,9 +94,15 @@ func must[T any](value T, err error) func(*scene) T {
 	}
 }
 
+// eventually repeats a costly check less often, since it takes the cores from what it waits for.
 func (s *scene) eventually(what string, check func(assert.TestingT)) {
 	s.Helper()
-	require.EventuallyWithT(s, func(t *assert.CollectT) { check(t) }, patience, 200*time.Millisecond, what)
+	var took time.Duration
+	require.EventuallyWithT(s, func(t *assert.CollectT) {
+		time.Sleep(min(4*took, 1500*time.Millisecond))
+		defer func(start time.Time) { took = time.Since(start) }(time.Now())
+		check(t)
+	}, patience, 200*time.Millisecond, what)
 }
 
 func (s *scene) manifest() *v1alpha1.DatabaseCluster {
