@@ -97,7 +97,7 @@ func TestKubectlAloneDrivesAClusterAndARefusedSpecResumesByItself(t *testing.T) 
 	s.kubectlIn(manifest, "apply", "-f", "-")
 	s.shows(v1alpha1.ConditionStalled, "(?s)True Refused: .*no such storage class.*Secret s3-credentials does not exist")
 	s.announced("Warning ProvisionRefused: .*no such storage class")
-	assert.Regexp(t, `db +Postgres +17 +1 +False +ProvisionRefused +Refused`, s.kubectlIn("", "get", "dbc"))
+	assert.Regexp(t, `db +Postgres +1 +False +ProvisionRefused +Refused`, s.kubectlIn("", "get", "dbc"))
 
 	class := &storagev1.StorageClass{
 		ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}, Provisioner: "holdfast.dev/local", VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
@@ -112,7 +112,7 @@ func TestKubectlAloneDrivesAClusterAndARefusedSpecResumesByItself(t *testing.T) 
 	assert.Equal(t, "holdfast", history[0].RequestedBy)
 	s.shows(v1alpha1.ConditionBackedUp, "True Succeeded")
 	s.shows(v1alpha1.ConditionUpdatePending, "False UpToDate")
-	assert.Regexp(t, `True +Verified +db-1`, s.kubectlIn("", "get", "dbc"))
+	assert.Regexp(t, `db +Postgres +17 +1 +True +Verified +db-1`, s.kubectlIn("", "get", "dbc"))
 	assert.Contains(t, s.kubectlIn("", "explain", "dbc.spec.deletion.policy"), "Purge destroys them")
 	assert.Contains(t, s.kubectlIn("", "get", "networkpolicy"), "db-pods")
 	assert.Regexp(t, `db-1 +primary +true +node\d +- +\d+/100 +[\d.]+ \wiB of [\d.]+ \wiB \(\d+%\) +1Gi`, s.cli(0, "", "status", "db"))
@@ -123,6 +123,7 @@ func TestKubectlAloneDrivesAClusterAndARefusedSpecResumesByItself(t *testing.T) 
 	assert.Contains(t, s.cli(2, "", "retry", "db"), "nothing to retry")
 
 	// Archiving fails while the keys are wrong, and every file is archived once they are right again.
+	operations := s.resource().Status.History
 	keys := s.bucketKeys()
 	keys.Data[bucket.KeySecret] = []byte("revoked")
 	require.NoError(t, s.kube.Put(s.ctx, keys, nil))
@@ -142,6 +143,7 @@ func TestKubectlAloneDrivesAClusterAndARefusedSpecResumesByItself(t *testing.T) 
 		assert.Equal(t, "0", s.asSuperuser(`SELECT count(*) FROM pg_reload_conf(), pg_ls_archive_statusdir() WHERE name LIKE '%.ready'`))
 	})
 	s.shows(v1alpha1.ConditionArchiving, "True Working")
+	assert.Equal(t, operations, s.resource().Status.History, "the mended keys are taken up with no operation")
 	archive := s.kubectlIn("", "exec", "db-1-0", "--", "pgbackrest", "repo-ls", "--recurse", "archive")
 	for _, file := range held {
 		assert.Contains(t, archive, file)

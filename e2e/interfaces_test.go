@@ -128,27 +128,6 @@ func TestABackupCanBeCancelledAndBlocksNoOther(t *testing.T) {
 	assert.Contains(t, s.cli(0, "", "status", "db"), "the last good one is "+second.Name)
 }
 
-func TestArchivingTakesUpMendedKeysWithNoOperation(t *testing.T) {
-	s := parallelScene(t, 1)
-	s.withBucket()
-	s.spec.Parameters = map[string]v1alpha1.Scalar{"archive_timeout": "1s"}
-	s.succeeds(s.apply())
-	s.backupsSucceed()
-	s.write()
-	archiving := func(want string) {
-		s.eventually("archiving is "+want, func(t assert.TestingT) {
-			assert.Equal(t, want, s.query(`SELECT CASE WHEN last_failed_time > last_archived_time THEN 'failing' ELSE 'working' END FROM pg_stat_archiver`))
-		})
-	}
-	wrong := s.bucketKeys()
-	wrong.Data[bucket.KeySecret] = []byte("wrong")
-	require.NoError(t, s.kube.Put(s.ctx, wrong, nil))
-	archiving("failing")
-	require.NoError(t, s.kube.Put(s.ctx, s.bucketKeys(), nil))
-	archiving("working")
-	assert.Len(t, s.resource().Status.History, 1)
-}
-
 func TestNoSecretReachesAHistoryALogAnEventOrAStatus(t *testing.T) {
 	s := parallelScene(t, 1)
 	var cluster v1alpha1.DatabaseCluster
