@@ -23,7 +23,7 @@ func (s *step) planHibernation(ctx context.Context, hibernated bool) ([]plan.Ste
 
 // planFinalWake is for a teardown that finds the cluster stopped, and still has its final backup to take.
 func (s *step) planFinalWake(ctx context.Context) ([]plan.Step, error) {
-	if taken, err := s.takenFinal(ctx); err != nil || taken != nil {
+	if taken, err := s.takenFinal(ctx); err != nil || taken != nil || len(s.live.Applied.Spec.Backups.Repositories) == 0 {
 		return nil, err
 	}
 	return plan.WakeForBackup(s.check().Goal(s.live.Applied)), s.aim(ctx, s.live.Applied)
@@ -35,7 +35,7 @@ func (s *step) stopHelpers(ctx context.Context) error {
 }
 
 func (s *step) rouse(ctx context.Context) error {
-	s.live.Applied.Hibernated = false
+	s.live.Applied.Hibernated, s.live.Applied.Spec.Hibernated = false, s.target.Spec.Hibernated // So that setting it again counts as a change.
 	if err := s.live.Save(ctx, s.Kube); err != nil {
 		return err
 	}

@@ -93,7 +93,7 @@ func (e *errand) turn(ctx context.Context) error {
 	if next, ok := e.cluster.Next(); ok && e.cluster.DeletionTimestamp == nil {
 		return k8s.Busy("the cluster's %s comes first", next.Type)
 	}
-	if e.cluster.Status.Hibernated && e.Request.Type == v1alpha1.OperationBackup {
+	if e.cluster.Status.Hibernated && e.Request.Type == v1alpha1.OperationBackup && !isFinal(e.backup, e.cluster) {
 		return k8s.Busy("%s", e.cluster.Hibernation())
 	}
 	open, err := e.queued(ctx, e.cluster)

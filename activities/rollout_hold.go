@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -93,9 +94,9 @@ func (a *Rollouts) release(ctx context.Context, r *v1alpha1.Rollout, key client.
 func (a *Rollouts) releaseAll(ctx context.Context, r *v1alpha1.Rollout) error {
 	namespaces, _ := a.reach(r) // One that reaches none has none to release.
 	all, err := a.list(ctx, namespaces, labels.Everything())
-	for i := 0; err == nil && i < len(all); i++ {
+	for i := range all {
 		if r.Holds(&all[i]) {
-			err = a.release(ctx, r, client.ObjectKeyFromObject(&all[i]))
+			err = cmp.Or(err, a.release(ctx, r, client.ObjectKeyFromObject(&all[i])))
 		}
 	}
 	return err

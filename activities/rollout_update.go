@@ -63,22 +63,22 @@ func (u *update) run(ctx context.Context) error {
 	}
 	request := v1alpha1.Request{Type: v1alpha1.OperationUpdate, Namespace: u.Namespace, Name: u.Name, UID: u.UID, Serial: v1alpha1.Serial{Action: u.Action}}
 	outcome, err := u.client.Follow(ctx, request, func(progress v1alpha1.Progress) { tell(ctx, progress.Text()) })
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case outcome.Result == v1alpha1.Superseded:
-		return fault.Interrupted(outcome.Message)
-	case outcome.Result != v1alpha1.Succeeded:
-		return fault.Final("%s: %s", outcome.Result, outcome.Message)
-	}
-	if u.State = v1alpha1.StateUpdated; u.rollout.Spec.Image != v1alpha1.DefaultImage {
-		return nil
 	}
 	cluster, err := u.client.Get(ctx, u.Namespace, u.Name)
-	if cluster.Status.Image == u.From { // It had that image already, so it has proved nothing as a canary.
-		u.State = v1alpha1.StateUpToDate
+	switch {
+	case err != nil && !errors.Is(err, fault.ErrNoCluster):
+		return err
+	case outcome.Result == v1alpha1.Superseded && (cluster.UID != u.UID || cluster.DeletionTimestamp != nil):
+		return fault.Interrupted(outcome.Message)
+	case outcome.Result != v1alpha1.Succeeded: // Whoever interrupts an update may have seen it go wrong.
+		return fault.Final("%s: %s", outcome.Result, outcome.Message)
 	}
-	return err
+	if u.State = v1alpha1.StateUpdated; u.rollout.Spec.Image == v1alpha1.DefaultImage && cluster.Status.Image == u.From {
+		u.State = v1alpha1.StateUpToDate // It had that image already, so it has proved nothing as a canary.
+	}
+	return nil
 }
 
 // ask saves the action's number, since the token only finds it until the cluster is asked for something else.

@@ -144,8 +144,10 @@ func (s *step) waiting(ctx context.Context) waiting {
 		publish: func(reason string) error { return s.publish(ctx, reason) },
 	}
 	switch op := s.resource.Status.Operation; {
-	case op.Type == v1alpha1.OperationTeardown:
+	case op.Type == v1alpha1.OperationTeardown && s.Kind != plan.AwaitPrimary: // That is a wake for the final backup.
 		w.Patience = 0 // There is nothing to go back to. It says what it waits for, and goes on once that is mended.
+	case s.Kind == plan.Analyze: // One table can take long. A newer request still takes over.
+		w.Patience = max(w.Patience, time.Hour)
 	case s.Kind == plan.RestoreData || s.Kind == plan.FollowPrimary:
 		w.Patience, w.failFast = copyPatience(&s.resource.Spec), op.Type != v1alpha1.OperationProvision
 	case op.Type == v1alpha1.OperationRepair || op.Type == v1alpha1.OperationGrow: // It must not keep the next one waiting.

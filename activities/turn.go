@@ -66,7 +66,7 @@ func (a *Activities) TakeTurn(ctx context.Context, request v1alpha1.Request) (Tu
 	}
 	return Turn{
 		Provisioned: live.Provisioned(cluster), Unfinished: live.Unfinished(cluster), Deletion: cluster.DeleteOptions(),
-		Stopped: live.Applied != nil && live.LastPrimary() != nil && live.Primary() == "",
+		Stopped: live.Applied != nil && live.Stopped(),
 	}, nil
 }
 

@@ -9,9 +9,6 @@ import (
 	"github.com/holdfast-db/holdfast/internal/access"
 )
 
-// Changed is the signal that something has changed for which a workflow waits, or on which it depends.
-const Changed = "Changed"
-
 // Database makes a database, its roles, schemas and extensions, or drops them.
 func Database(ctx workflow.Context, ref access.Ref) error {
 	return keep(ctx, ref, "Set up the database, or remove it")
@@ -26,8 +23,7 @@ func DatabaseUser(ctx workflow.Context, ref access.Ref) error {
 func keep(ctx workflow.Context, ref access.Ref, summary string) error {
 	changed := workflow.GetSignalChannel(ctx, Changed)
 	for !workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
-		for changed.ReceiveAsync(nil) { // One pass serves them all.
-		}
+		drain(changed)
 		var outcome access.Outcome
 		if err := workflow.ExecuteActivity(insisting(ctx, summary), act.KeepAccess, ref).Get(uncancellable(ctx), &outcome); err != nil {
 			return err

@@ -2,7 +2,6 @@ package workflows
 
 import (
 	"cmp"
-	"time"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -21,7 +20,7 @@ func (op *operation) standAside(wait plan.Step) error {
 	if wait.Deferral.For == v1alpha1.AwaitingRehearsal {
 		err = op.rehearse()
 	} else {
-		err = op.sleep(wait)
+		err = awaitChange(op.ctx, wait.Deferral.Until, wait.Summary) // The watcher signals an approval, a newer spec or a delete.
 	}
 	return cmp.Or(op.takeTurn(), err)
 }
@@ -32,17 +31,3 @@ func (op *operation) rehearse() error {
 	return cmp.Or(err, workflow.ExecuteActivity(ending, act.EndRehearsal, op.request).Get(ending, nil))
 }
 
-// sleep lasts until the window opens, or until the watcher has seen an approval, a newer spec or a delete.
-func (op *operation) sleep(wait plan.Step) (err error) {
-	changed := workflow.GetSignalChannel(op.ctx, Changed)
-	woken := func() bool { return changed.Len() > 0 }
-	if until := wait.Deferral.Until; until != nil {
-		timer := workflow.AwaitOptions{Timeout: max(until.Sub(workflow.Now(op.ctx)), time.Second), TimerOptions: workflow.TimerOptions{Summary: wait.Summary}}
-		_, err = workflow.AwaitWithOptions(op.ctx, timer, woken)
-	} else {
-		err = workflow.Await(op.ctx, woken)
-	}
-	for changed.ReceiveAsync(nil) {
-	}
-	return err
-}

@@ -3,7 +3,6 @@ package workflows
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -42,7 +41,7 @@ func Rollout(ctx workflow.Context, ref rollout.Ref) error {
 			started += len(course.Wave)
 			err = updateWave(ctx, ref, course.Wave)
 		default:
-			awaitChange(ctx, changed, course)
+			_ = awaitChange(ctx, course.Until, "Wait: "+course.Message) // The next decision hears of a cancel.
 		}
 		if err != nil {
 			return err
@@ -67,23 +66,3 @@ func updateWave(ctx workflow.Context, ref rollout.Ref, wave []v1alpha1.RolloutCl
 	return err
 }
 
-// awaitChange also ends at a cancel, which the next decision hears of.
-func awaitChange(ctx workflow.Context, changed workflow.ReceiveChannel, course activities.Course) {
-	signalled := func() bool { return changed.Len() > 0 }
-	if course.Until == nil {
-		_ = workflow.Await(ctx, signalled)
-		return
-	}
-	ctx, stopTimer := workflow.WithCancel(ctx)
-	defer stopTimer()
-	_, _ = workflow.AwaitWithOptions(ctx, workflow.AwaitOptions{
-		Timeout:      max(course.Until.Sub(workflow.Now(ctx)), time.Second), // The worker's clock may be behind Temporal's.
-		TimerOptions: workflow.TimerOptions{Summary: "Wait: " + course.Message},
-	}, signalled)
-}
-
-// drain drops the signals so far: one decision serves them all.
-func drain(signals workflow.ReceiveChannel) {
-	for signals.ReceiveAsync(nil) {
-	}
-}

@@ -141,9 +141,22 @@ func TestRolloutTakesClustersAsTheyAreWhenTheirTurnComes(t *testing.T) {
 
 func TestRolloutCountsNoCanaryThatProvedNothing(t *testing.T) {
 	f := newFleet(t, rolloutSpec{Image: "default"}, append(members("b", "c", "d"), member("a", func(c *dbc) { c.Status.Image = "stock" }))...)
-	f.results["b"] = v1alpha1.Superseded
 	f.run(v1alpha1.RolloutSucceeded, "3 updated, 1 up to date, 0 skipped")
-	assert.Equal(t, [][]string{{"a"}, {"b"}, {"b"}, {"c", "d"}}, f.waves)
+	assert.Equal(t, [][]string{{"a"}, {"b"}, {"c", "d"}}, f.waves)
+}
+
+func TestRolloutHaltsAtAnUpdateThatWasInterrupted(t *testing.T) {
+	f := newFleet(t, rolloutSpec{Image: "new"}, members("a", "b")...)
+	f.results["a"] = v1alpha1.Superseded
+	f.after(time.Hour, func() { f.ask(f.client.CancelRollout) })
+	f.run(v1alpha1.RolloutCancelled, "0 of 2 clusters updated")
+	assert.Equal(t, [][]string{{"a"}}, f.waves)
+}
+
+func TestRolloutTakesNoMistypedWindowForAnOpenOne(t *testing.T) {
+	f := newFleet(t, rolloutSpec{Image: "new"}, member("a", window("0 2 * * SATURDAY")), member("b"))
+	f.run(v1alpha1.RolloutSucceeded, "1 updated, 0 up to date, 1 skipped")
+	assert.Contains(t, f.rollout().Status.Clusters[0].Message, "spec.maintenance.schedule")
 }
 
 func TestRolloutAsksOnceThoughTheAnswerIsLost(t *testing.T) {

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"cmp"
+	"fmt"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -42,7 +43,10 @@ var shutClientsOut = plan.Step{Kind: plan.ShutClientsOut, Summary: "Shut clients
 // finalBackup lets the clients in again if it fails, since nothing has been taken apart yet.
 func finalBackup(op *operation) error {
 	if op.Stopped {
-		if err := op.converge(); err != nil {
+		if err := op.converge(); is(err, activities.ErrorFinal) {
+			return fmt.Errorf("nothing was deleted, since the cluster does not start for its final backup: %s. To go on without it: holdfast delete %s -n %s --no-final-backup",
+				message(err), op.cluster.Name, op.cluster.Namespace)
+		} else if err != nil {
 			return err
 		}
 	}

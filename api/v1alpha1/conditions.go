@@ -44,6 +44,9 @@ var ConditionTypes = []string{
 // ReasonNoPrimary is why nothing else is known.
 const ReasonNoPrimary = "NoPrimary"
 
+// ReasonUnknown is why no update is pending of a spec that this release cannot render.
+const ReasonUnknown = "Unknown"
+
 // The reasons for a condition to be false because the spec does not ask for what it is about.
 const (
 	ReasonSingleInstance = "SingleInstance"

@@ -91,6 +91,11 @@ func (i *Inventory) LastPrimary() *corev1.PersistentVolumeClaim {
 	return i.Marked(names.AnnotationLastPrimary)
 }
 
+// Stopped reports whether the epoch's primary has been marked, and is gone or going.
+func (i *Inventory) Stopped() bool {
+	return i.LastPrimary() != nil && (i.Primary() == "" || i.Pod(i.Primary()).DeletionTimestamp != nil)
+}
+
 // Unproven reports whether an epoch's volumes hold nothing but what a restore has put there.
 func (i *Inventory) Unproven(epoch string) bool {
 	return i.As(epoch).Marked(names.AnnotationUnproven) != nil

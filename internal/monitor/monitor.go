@@ -175,7 +175,7 @@ func (m *monitor) load(ctx context.Context, c *v1alpha1.DatabaseCluster) error {
 	}
 	if recorded {
 		if m.update, err = health.UpdatePending(exam.Engine, m.installation, live); err != nil {
-			m.update = v1alpha1.Verdict{Reason: "Unknown", Message: "This release cannot render the applied spec: " + err.Error()}
+			m.update = v1alpha1.Verdict{Reason: v1alpha1.ReasonUnknown, Message: "This release cannot render the applied spec: " + err.Error()}
 		}
 	}
 	if m.db != nil {

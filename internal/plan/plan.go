@@ -74,7 +74,6 @@ func Provision(goal Goal) []Step {
 // Upgrade changes a cluster in whatever state it is, and so also undoes a change, a restore or a rollback.
 func Upgrade(goal Goal) []Step {
 	p := planner{Goal: goal}
-	marked := p.Live.LastPrimary() != nil
 	switch applied := p.Live.Applied; {
 	case p.Converts:
 		p.convert()
@@ -84,7 +83,7 @@ func Upgrade(goal Goal) []Step {
 		p.hibernate()
 		p.commit()
 		return p.steps
-	case p.Live.Running(p.Target.Epoch) != p.Target.Epoch || marked && (p.Live.Primary() == "" || p.Live.Pod(p.Live.Primary()).DeletionTimestamp != nil):
+	case p.Live.Running(p.Target.Epoch) != p.Target.Epoch || p.Live.Stopped():
 		wakes := p.rouse()
 		p.holding(func() {
 			p.leave()
@@ -96,7 +95,7 @@ func Upgrade(goal Goal) []Step {
 		}
 	default:
 		p.rouse()
-		if marked || p.Live.Marked(names.AnnotationShelved) != nil {
+		if p.Live.LastPrimary() != nil || p.Live.Marked(names.AnnotationShelved) != nil {
 			p.unmark()
 		}
 		p.configure()

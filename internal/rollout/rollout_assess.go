@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/schedule"
@@ -19,6 +20,8 @@ func Assess(r *v1alpha1.Rollout, c *cluster) v1alpha1.RolloutCluster {
 
 func assess(r *v1alpha1.Rollout, c *cluster) (v1alpha1.RolloutState, string) {
 	running, busy := c.Next()
+	_, badWindow := schedule.ReadWindow(c.Spec.Maintenance)
+	pending := c.Condition(v1alpha1.ConditionUpdatePending)
 	switch image := r.Spec.Image; {
 	case c.DeletionTimestamp != nil:
 		return v1alpha1.StateSkipped, "it is being deleted"
@@ -36,11 +39,15 @@ func assess(r *v1alpha1.Rollout, c *cluster) (v1alpha1.RolloutState, string) {
 		return v1alpha1.StateSkipped, "it is hibernated"
 	case c.Holds(v1alpha1.OperationUpdate) != "":
 		return v1alpha1.StateSkipped, c.Holds(v1alpha1.OperationUpdate)
-	case image != "" && image == c.Status.Image, image == "" && meta.IsStatusConditionFalse(c.Status.Conditions, v1alpha1.ConditionUpdatePending):
-		return v1alpha1.StateUpToDate, ""
 	case !meta.IsStatusConditionTrue(c.Status.Conditions, v1alpha1.ConditionReady):
 		return v1alpha1.StateSkipped, fmt.Sprintf("it is not Ready (%s)", c.Condition(v1alpha1.ConditionReady).Reason)
-	case image == "" && c.Condition(v1alpha1.ConditionUpdatePending).Status == "": // As a canary, it might prove nothing.
+	case image == "" && pending.Reason == v1alpha1.ReasonUnknown:
+		return v1alpha1.StateSkipped, pending.Message
+	case image != "" && image == c.Status.Image, image == "" && pending.Status == metav1.ConditionFalse:
+		return v1alpha1.StateUpToDate, ""
+	case len(badWindow) > 0 && !r.Spec.Now:
+		return v1alpha1.StateSkipped, badWindow[0].Error()
+	case image == "" && pending.Status == "": // As a canary, it might prove nothing.
 		return v1alpha1.StateQueued, "it is not known yet whether it has a pending update"
 	}
 	return v1alpha1.StateQueued, ""
@@ -62,11 +69,11 @@ func Due(r *v1alpha1.Rollout, c *cluster, now time.Time) bool {
 
 // Concerns reports whether a change in a cluster may end the wait of the rollout that held it. After is nil for one that is gone.
 func Concerns(r *v1alpha1.Rollout, before, after *cluster) bool {
-	if after == nil {
+	if after == nil || !r.Holds(after) || !maps.Equal(before.Labels, after.Labels) {
 		return true
 	}
 	if _, busy := after.Next(); busy && after.DeletionTimestamp == nil { // The end of that is another change.
 		return false
 	}
-	return Assess(r, before) != Assess(r, after) || before.Generation != after.Generation || !r.Holds(after) || !maps.Equal(before.Labels, after.Labels)
+	return Assess(r, before) != Assess(r, after) || before.Generation != after.Generation
 }

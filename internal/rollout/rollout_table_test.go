@@ -27,7 +27,7 @@ func TestTheTableShowsTheWavesBeforeARolloutAndTheProgressDuringIt(t *testing.T)
 	}
 	clusters[0].Spec.Maintenance = &v1alpha1.Maintenance{Schedule: "0 2 * * SAT", TimeZone: "Europe/Berlin"}
 	clusters[5].Status.Hibernated = true
-	clusters[6].Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionUpdatePending, Status: metav1.ConditionFalse}}
+	clusters[6].Status.Conditions[1].Status = metav1.ConditionFalse
 	table := func() (rows []string) {
 		for _, c := range Table(r, clusters, now) {
 			rows = append(rows, strings.TrimSpace(fmt.Sprintln(c.Name, c.State, c.Wave, c.Message)))
