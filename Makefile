@@ -3,7 +3,7 @@ CLUSTER := deploy/local/cluster
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo up down env test e2e histories bench generate lint
+.PHONY: help demo up down env test e2e histories bench generate lint fuzz
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
@@ -31,6 +31,9 @@ histories: ## Record the workflow histories that the replay tests use
 
 bench: ## Time the operations on the local cluster, with flags in ARGS
 	@$(DEV) bench $(ARGS)
+
+fuzz: ## Run each fuzz target for FUZZTIME=10s with FUZZWORKERS=1, or some of them with RUN=regex
+	@RUN='$(value RUN)' deploy/fuzz
 
 generate: ## Regenerate the code, resource definitions, reference and deploy/holdfast.yaml
 	@$(DEV) generate

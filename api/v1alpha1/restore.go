@@ -53,25 +53,35 @@ type ShelvedEpoch struct {
 // timeForm splits a time into its date, its time of day and the rest.
 var timeForm = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)?)? ?(.*)$`)
 
+// afterOffset is what Go prints there: the zone's abbreviation or the offset again, and the monotonic clock.
+var afterOffset = regexp.MustCompile(`^(?:(?:[A-Z]{3,6}|([-+]\d\d(?:\d\d)?))(?: M=[-+][\d.]+)?)?$`)
+
 // ParseTime reads RFC 3339, and what PostgreSQL, Go and date --iso-8601 print.
 func ParseTime(text string) (time.Time, error) {
 	parts := timeForm.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
 	if parts == nil {
 		return time.Time{}, errors.New("is not a time; write it as in 2026-12-30T09:15:00Z or 2026-12-30 10:15:00+01")
 	}
-	zone, rest, _ := strings.Cut(parts[4], " ") // Go prints an abbreviation after the offset.
+	zone, rest, _ := strings.Cut(parts[4], " ")
 	if rest == "" && (zone == "UTC" || zone == "GMT") {
 		zone = "Z"
 	}
 	if parts[2] == "" || zone != "Z" && !strings.HasPrefix(zone, "+") && !strings.HasPrefix(zone, "-") {
 		return time.Time{}, errors.New("is ambiguous without a time of day and an offset; write it as in " + parts[1] + "T09:15:00Z or " + parts[1] + " 10:15:00+01")
 	}
+	if tail := afterOffset.FindStringSubmatch(rest); tail == nil || !strings.HasPrefix(zone, tail[1]) {
+		return time.Time{}, fmt.Errorf("is ambiguous with %q after its offset; leave that out", rest)
+	}
 	var err error
 	for _, offset := range []string{"Z07", "Z0700", "Z07:00"} {
 		var at time.Time
-		if at, err = time.Parse("2006-01-02 15:04:05 "+offset, parts[1]+" "+parts[2]+cmp.Or(parts[3], ":00")+" "+zone); err == nil {
-			return at.UTC(), nil
+		if at, err = time.Parse("2006-01-02 15:04:05 "+offset, parts[1]+" "+parts[2]+cmp.Or(parts[3], ":00")+" "+zone); err != nil {
+			continue
 		}
+		if at = at.UTC(); at.Year() < 1970 || at.Year() > 9999 { // The zero time stands for no time at all.
+			return time.Time{}, errors.New("is not in the years 1970 to 9999")
+		}
+		return at, nil
 	}
 	return time.Time{}, fmt.Errorf("is not a time: %w", err)
 }

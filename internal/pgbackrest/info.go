@@ -3,6 +3,7 @@ package pgbackrest
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -68,12 +69,16 @@ func (t *Tool) info(ctx context.Context, epoch string) (stanzaInfo, error) {
 }
 
 func parseInfo(data []byte) (stanzaInfo, error) {
-	var stanzas [1]stanzaInfo
-	err := json.Unmarshal(data, &stanzas)
-	if err != nil && undecipherable.Match(data) { // Its message may quote bytes that JSON cannot hold.
-		err = errUndecipherable
+	var stanzas [1]*stanzaInfo
+	switch err := json.Unmarshal(data, &stanzas); {
+	case err != nil && undecipherable.Match(data): // Its message may quote bytes that JSON cannot hold.
+		return stanzaInfo{}, errUndecipherable
+	case err != nil:
+		return stanzaInfo{}, err
+	case stanzas[0] == nil: // It names the stanza even if that is missing.
+		return stanzaInfo{}, errors.New("pgbackrest info: its answer has no stanza")
 	}
-	return stanzas[0], err
+	return *stanzas[0], nil
 }
 
 // List implements backups.Tool.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // The worker's image has no zones.
@@ -51,6 +52,8 @@ func Parse(line string, zone *time.Location) (Cron, error) {
 		return Cron{}, fmt.Errorf(`must be a cron line, such as "0 2 * * *": %w`, err)
 	case !fixed:
 		return Cron{}, errors.New(`must name times, such as "0 */6 * * *", and not an interval`)
+	case slices.Contains([]uint64{spec.Minute, spec.Hour, spec.Dom, spec.Month, spec.Dow}, 0): // Temporal would read its default there.
+		return Cron{}, errors.New("has a field with only commas")
 	}
 	if spec.Location = zone; spec.Next(time.Now()).IsZero() {
 		return Cron{}, errors.New("names a day that never comes")
