@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/backups"
 )
 
@@ -31,10 +32,9 @@ func FuzzInfo(f *testing.F) {
 		}
 		require.Contains(t, string(output), "{", "no answer was taken for an empty repository")
 		require.Len(t, listing, len(info.Backup))
-		for _, entry := range listing {
-			require.Equal(t, "e1", entry.Epoch)
-			_, err := json.Marshal(entry.Period)
-			require.NoError(t, err, "the agent cannot report it")
+		for i, entry := range listing {
+			require.Equal(t, []string{"e1", info.Backup[i].Label}, []string{entry.Epoch, entry.Label})
+			require.NotEqual(t, info.Backup[i].Type == "full", entry.Type == v1alpha1.Incremental)
 		}
 	})
 }

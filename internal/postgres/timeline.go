@@ -29,7 +29,7 @@ type segment uint64
 
 func (l lsn) segment() segment { return segment(l / segmentSize) }
 
-var segmentName = regexp.MustCompile(`^([0-9A-F]{8})([0-9A-F]{8})([0-9A-F]{8})(-|$)`)
+var segmentName = regexp.MustCompile(`^([0-9A-F]{8})([0-9A-F]{8})(000000[0-9A-F]{2})(-|$)`)
 
 func hexadecimal(digits string) uint64 {
 	number, _ := strconv.ParseUint(digits, 16, 64) // They have matched a pattern.
@@ -84,7 +84,7 @@ func (a archive) at(target time.Time) uint64 {
 		if parent >= child {
 			break
 		}
-		if a[parent].last >= a[child].forks[parent].segment() {
+		if line, held := a[parent]; held && line.last >= a[child].forks[parent].segment() {
 			number = parent
 		}
 		child = parent

@@ -11,7 +11,7 @@ import (
 )
 
 func FuzzParseSegment(f *testing.F) {
-	for _, seed := range []string{"0000000A0000000100000003", "0000000100000000000000FF-5f3c.zst", "000000010000000000000003.partial", "00000002.history"} {
+	for _, seed := range []string{"0000000A0000000100000003", "0000000100000000000000FF-5f3c.zst", "000000010000000000000003.partial", "00000002.history", "000000010000000000000100"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, name string) {
