@@ -1,9 +1,10 @@
 DEV := deploy/local/dev
 CLUSTER := deploy/local/cluster
+GOVULNCHECK := golang.org/x/vuln/cmd/govulncheck@v1.10.0
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo up down env test e2e histories bench generate lint fuzz
+.PHONY: help demo up down env test e2e histories bench generate lint fuzz vuln dist
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
@@ -40,3 +41,9 @@ generate: ## Regenerate the code, resource definitions, reference and deploy/hol
 
 lint: ## Run the static checks
 	@$(DEV) lint
+
+vuln: ## Look for known vulnerabilities in the code that is called, in Go's database or the one at VULNDB=url
+	@go run $(GOVULNCHECK) $(if $(VULNDB),-db '$(VULNDB)') ./...
+
+dist: ## Build the CLI's archives, the chart and their checksums in dist/, with VERSION=v1.2.3 and PLATFORMS='os/arch ...'
+	@deploy/dist
