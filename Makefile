@@ -4,7 +4,7 @@ GOVULNCHECK := golang.org/x/vuln/cmd/govulncheck@v1.10.0
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo up down env test e2e histories bench generate lint fuzz vuln dist
+.PHONY: help demo up down env test e2e histories bench generate lint fuzz chaos vuln dist
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
@@ -35,6 +35,9 @@ bench: ## Time the operations on the local cluster, with flags in ARGS
 
 fuzz: ## Run each fuzz target for FUZZTIME=10s with FUZZWORKERS=1, or some of them with RUN=regex
 	@RUN='$(value RUN)' deploy/fuzz
+
+chaos: ## Run random operations under random faults on the running cluster, with flags in ARGS
+	@deploy/chaos $(ARGS)
 
 generate: ## Regenerate the code, resource definitions, reference and deploy/holdfast.yaml
 	@$(DEV) generate
