@@ -55,7 +55,7 @@ var rows = []row{
 	{name: "final backup", given: given(apply(postgres, two, backedUp)), ask: remove(v1alpha1.DeleteOptions{Policy: v1alpha1.Purge, FinalBackup: true}), forward: true},
 	{name: "storage move", given: given(apply(postgres, two, `{storage: {class: standard}}`)), ask: apply(`{storage: {class: fast}}`), starts: 2, promotions: 1, keeps: 1, movesVolumes: true},
 	{name: "hibernate", given: given(apply(postgres, two)), ask: apply(`{hibernated: true}`)},
-	{name: "wake", given: given(apply(postgres, two), apply(`{hibernated: true}`)), ask: apply(`{hibernated: false}`), starts: 2, promotions: 1},
+	{name: "wake", given: given(apply(postgres, two), apply(`{hibernated: true}`)), ask: apply(`{hibernated: false}`), starts: 2, promotions: 1, forward: true},
 	{name: "window", given: given(apply(postgres, `{instances: 1, maintenance: {schedule: "1 0 * * *"}}`)), ask: apply(`{parameters: {shared_buffers: 64MB}}`), starts: 1, promotions: 1},
 	{name: "major upgrade", given: given(apply(postgres, two)), ask: apply(`{version: "18"}`), starts: 2, promotions: 1},
 	{name: "MongoDB provision", ask: apply(mongoDB), starts: 3, promotions: 1},

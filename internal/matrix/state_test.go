@@ -37,9 +37,7 @@ func (t *trial) state(c clean) state {
 	found, objects := state{}, t.world.Objects()
 	neutral := neutralNames(before.world.Objects(), objects)
 	for _, object := range objects {
-		_, history := object.(*v1alpha1.Backup)
-		void := t.last.Status.Hibernated && object.GetLabels()[names.LabelScope] != "" && !names.ComponentInstance.Is(object) // A wake begins by erasing the election.
-		if !history && !void && object.GetNamespace() != "" {
+		if _, history := object.(*v1alpha1.Backup); !history && object.GetNamespace() != "" {
 			text, err := json.Marshal(t.essence(object, earlier[k8s.Describe(object)]))
 			require.NoError(t, err)
 			found[neutral.Replace(k8s.Describe(object))] = neutral.Replace(string(text))
