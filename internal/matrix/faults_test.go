@@ -35,6 +35,9 @@ var faults = []fault{
 	{name: "purge", points: anywhere, strike: arrives(purge), deletes: true},
 }
 
+// late is a fault that Holdfast does not always withstand: a step checks that its run has the turn, not that it is still that run's step.
+var late = fault{name: "wakes late", points: anywhere, strike: wakeLate, unseen: true}
+
 func atTheEnd(writes int) (int, int) { return writes, writes }
 func midway(writes int) (int, int)   { return 1, writes - 1 }
 func anywhere(writes int) (int, int) { return 0, writes }
@@ -47,12 +50,13 @@ type scene struct {
 	seed uint64
 	// after is the number of writes after which the fault strikes.
 	after   int
+	thaw    chan struct{}
 	execute func(context.Context, *attempt) (any, error)
 }
 
 // interrupted runs the step, and calls strike at the fault's point, or else once the step has had all its effect.
 func (s scene) interrupted(ctx context.Context, strike func()) (any, error) {
-	a := &attempt{seed: s.seed, after: s.after, strike: func() { s.trial.note("the fault strikes"); strike() }}
+	a := &attempt{seed: s.seed, after: s.after, thaw: s.thaw, strike: func() { s.trial.note("the fault strikes"); strike() }}
 	defer a.strikeOnce()
 	return s.execute(ctx, a)
 }
@@ -74,15 +78,35 @@ func fail(ctx context.Context, s scene) (any, error) {
 	return nil, temporal.NewNonRetryableApplicationError("it has failed for good", activities.ErrorFinal, nil)
 }
 
-// twice starts a second attempt beside one that has been given up for dead. That one goes on, even into the steps that
+// overlap starts a second attempt beside one that has been given up for dead. That one goes on, even into the steps that
 // follow, until a heartbeat tells it.
-func twice(ctx context.Context, s scene) (any, error) {
+func (s scene) overlap(ctx context.Context, untilHeartbeat func()) (any, error) {
 	zombie, stop := context.WithCancel(context.WithoutCancel(ctx))
 	givenUp := make(chan struct{})
 	go func() { _, _ = s.interrupted(zombie, func() { close(givenUp) }) }()
 	<-givenUp
-	defer func() { time.AfterFunc(activities.HeartbeatInterval, stop) }()
+	defer func() {
+		go func() {
+			untilHeartbeat()
+			stop()
+		}()
+	}()
 	return s.execute(ctx, &attempt{seed: s.seed + 1})
+}
+
+func twice(ctx context.Context, s scene) (any, error) {
+	return s.overlap(ctx, func() { time.Sleep(activities.HeartbeatInterval) })
+}
+
+// wakeLate freezes the first attempt until up to three seconds after the second has ended.
+func wakeLate(ctx context.Context, s scene) (any, error) {
+	s.thaw = make(chan struct{})
+	return s.overlap(ctx, func() {
+		time.Sleep(time.Duration(s.seed % uint64(3*time.Second)))
+		s.trial.note("the first attempt wakes")
+		close(s.thaw)
+		time.Sleep(activities.HeartbeatInterval)
+	})
 }
 
 func cancel(ctx context.Context, s scene) (any, error) { return s.interrupted(ctx, s.cancel) }

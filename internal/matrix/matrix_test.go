@@ -10,6 +10,7 @@ import (
 	"slices"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -21,6 +22,7 @@ import (
 var (
 	seed       = flag.Uint64("seed", 1, "decides how long everything takes, and where in a step a fault strikes")
 	everyWrite = flag.Bool("every-write", false, "strike at each write of a step, and not at one")
+	withLate   = flag.Bool("late", false, "also freeze an attempt, and wake it during later steps")
 )
 
 func TestMain(m *testing.M) {
@@ -30,13 +32,17 @@ func TestMain(m *testing.M) {
 }
 
 func TestMatrix(t *testing.T) {
+	columns := faults
+	if *withLate {
+		columns = append(columns, late)
+	}
 	for _, r := range rows {
 		t.Run(r.name, func(t *testing.T) {
 			t.Parallel()
 			c, cells := clean{row: r}, 0
 			synctest.Test(t, c.run)
 			for i, step := range c.steps {
-				for _, fault := range faults {
+				for _, fault := range columns {
 					for _, after := range fault.pointsIn(step, draw(*seed, r.name, i, fault.name)) {
 						cells++
 						t.Run(fmt.Sprintf("%02d %s/%s/%d", i+1, step.kind, fault.name, after), func(t *testing.T) {
@@ -117,6 +123,8 @@ func (c *clean) run(test *testing.T) {
 func (c clean) strike(test *testing.T, s *script) {
 	t := c.steps[s.struck].before.resume(test, draw(*seed, test.Name()))
 	t.script = s
+	t.settle()
+	time.Sleep(5 * time.Second) // An attempt that was given up may still act.
 	t.settle()
 	require.True(t, s.reached, "the replay has not led to the step")
 	c.judge(t)

@@ -167,6 +167,8 @@ type attempt struct {
 	// strike, if set, is called once that many writes have begun, and before the next.
 	strike func()
 	after  int
+	// thaw, if set, holds that next write back, and all later ones.
+	thaw chan struct{}
 }
 
 // beforeWrite gives each write of an activity a latency, which puts those of different goroutines in a seeded order.
@@ -178,9 +180,13 @@ func beforeWrite(ctx context.Context, about client.Object) {
 	what := cmp.Or(names.Member(about), fmt.Sprintf("%T", about))
 	time.Sleep(time.Duration(draw(a.seed, what, time.Now().UnixNano()) % uint64(20*time.Millisecond)))
 	a.lock.Lock()
-	defer a.lock.Unlock()
-	if a.writes++; a.writes > a.after {
+	a.writes++
+	struck := a.writes > a.after
+	if struck {
 		a.strikeOnce()
+	}
+	if a.lock.Unlock(); struck && a.thaw != nil {
+		<-a.thaw
 	}
 }
 
