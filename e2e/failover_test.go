@@ -68,8 +68,8 @@ func TestNoAcknowledgedRowIsLostWhenNodesOrTheAPIServerFail(t *testing.T) {
 			assert.Equal(t, metav1.ConditionFalse, ready.Status)
 		})
 		s.Logf("Ready was false after %s: %s", time.Since(began).Round(time.Millisecond), ready.Message)
-		assert.Equal(s, v1alpha1.ReasonNoPrimary, ready.Reason)
-		assert.Contains(s, ready.Message, names.Member(primary))
+		// A node that dies in the middle of a health check shows first as a login that fails.
+		s.shows(v1alpha1.ConditionReady, "False "+v1alpha1.ReasonNoPrimary+": .*"+names.Member(primary))
 		s.replaced(primary)
 		require.NoError(s, writer.More(s.ctx, 5))
 		mend()
