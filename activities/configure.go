@@ -70,10 +70,22 @@ func (s *step) prune(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := cmp.Or(s.removeJobs(ctx, s.Cluster, s.Cluster.Work(prepareWork)), s.discardUnproven(ctx, s.target.Epoch), s.noteShelved(ctx)); err != nil {
+	if err := cmp.Or(s.removeJobs(ctx, s.Cluster, s.Cluster.Work(prepareWork)), s.removeRehearsals(ctx), s.discardUnproven(ctx, s.target.Epoch), s.noteShelved(ctx)); err != nil {
 		return err
 	}
 	return s.sweep(ctx, s.Cluster.Labels(), spare, append(engine.ObjectKinds(), &corev1.SecretList{}, &corev1.PersistentVolumeClaimList{})...)
+}
+
+// removeRehearsals removes the copies that earlier requests have left.
+func (s *step) removeRehearsals(ctx context.Context) error {
+	for _, past := range s.resource.Status.History {
+		work := s.Cluster.Work(past.WorkflowID)
+		left := slices.ContainsFunc(s.live.Pods, func(pod corev1.Pod) bool { return pod.Labels[names.LabelWork] == work[names.LabelWork] })
+		if left && past.WorkflowID != s.resource.Request().WorkflowID() {
+			return s.removeJobs(ctx, s.Cluster, work)
+		}
+	}
+	return nil
 }
 
 // stop removes StatefulSets and waits until their pods are gone.

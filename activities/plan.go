@@ -11,16 +11,33 @@ import (
 	"github.com/holdfast-db/holdfast/internal/inventory"
 	"github.com/holdfast-db/holdfast/internal/plan"
 	"github.com/holdfast-db/holdfast/internal/preflight"
+	"github.com/holdfast-db/holdfast/k8s"
 )
 
 // Plan checks what the operation that holds the turn asks for, records that as the target, and returns the steps to it.
 // For an undo, the target is what was last applied. A final error means that nothing has changed.
 func (a *Activities) Plan(ctx context.Context, in StepInput) (steps []plan.Step, err error) {
 	err = a.runStep(ctx, in, func(s *step, ctx context.Context) error {
-		steps, err = s.plan(ctx)
+		if err = s.awaitNewPods(ctx); err == nil {
+			steps, err = s.plan(ctx)
+		}
 		return err
 	})
 	return steps, err
+}
+
+// awaitNewPods gives a StatefulSet that has just been made a moment, so that the plan sees the volume that it is about to get.
+func (s *step) awaitNewPods(ctx context.Context) error {
+	for _, set := range s.live.Sets {
+		if k8s.Young(&set) && *set.Spec.Replicas > 0 && s.live.Pod(set.Name) == nil && s.target != nil {
+			live, err := inventory.Read(ctx, s.Kube, s.Cluster)
+			if s.live = live.As(s.target.Epoch); err != nil {
+				return err
+			}
+			return k8s.Waiting("StatefulSet %s has no pod yet", set.Name)
+		}
+	}
+	return nil
 }
 
 func (s *step) check() preflight.Check {

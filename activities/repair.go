@@ -37,6 +37,10 @@ func (s *step) planRepair(ctx context.Context) ([]plan.Step, error) {
 		}
 	}
 	if health.Abandoned(s.resource, s.live) {
+		cutOver := func(o v1alpha1.Outcome) bool { return o.RunID == s.live.RunID && o.WorkflowID == s.live.CutOver }
+		if slices.ContainsFunc(s.resource.Status.History, cutOver) {
+			faults = append(faults, plan.Fault{Remedy: plan.Prune, Cause: "a change of epoch stopped before it had tidied up"})
+		}
 		if err := s.aim(ctx, s.live.Applied); err != nil {
 			return nil, err
 		}

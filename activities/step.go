@@ -3,6 +3,7 @@ package activities
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -129,6 +130,9 @@ func (a *Activities) runStep(ctx context.Context, in StepInput, check func(*step
 			s.resource = &v1alpha1.DatabaseCluster{}
 			if err := cmp.Or(gone(a.Kube.Get(ctx, in.Cluster.Key(in.Cluster.Name), s.resource)), holds(ctx, s.resource)); err != nil {
 				return err
+			}
+			if s.resource.Status.Operation.Step != s.Summary { // This attempt was given up for dead, and must not act during a later step.
+				return errors.New("the operation has gone on to another step")
 			}
 		}
 		if first = false; in.Holding {

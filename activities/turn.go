@@ -150,7 +150,7 @@ func (a *Activities) Finish(ctx context.Context, in FinishInput) error {
 			in.Result, in.Message = v1alpha1.Superseded, cluster.Holds(run.Type)
 			held = fault.Interrupted(in.Message) // Only a workflow that has failed can be started again.
 		}
-	case in.Converged:
+	case in.Converged || in.Result == v1alpha1.Refused: // An earlier attempt at the plan may have saved its target.
 		err = a.dropTarget(ctx, id)
 	}
 	if err == nil {
@@ -174,6 +174,9 @@ func (a *Activities) dropTarget(ctx context.Context, cluster names.Cluster) erro
 	record, err := inventory.ReadRecord(ctx, a.Kube, cluster)
 	if err != nil || record.Target == nil || record.RunID != runID(ctx) {
 		return err
+	}
+	if record.Applied == nil {
+		return record.Remove(ctx, a.Kube)
 	}
 	record.Target, record.Lowering = nil, false
 	return record.Save(ctx, a.Kube)

@@ -43,7 +43,9 @@ func TestAMajorUpgradeThatCannotWorkIsRefusedOrUndone(t *testing.T) {
 	ledger, writer, pods := s.fillLedger(), s.write(), s.pods()
 	s.asSuperuser(`CREATE EXTENSION only_in_17`, `CREATE INDEX sorted ON ledger (note COLLATE "de-x-icu")`)
 
-	s.spec.Version, s.spec.Image = "18", ""
+	s.spec.Version, s.spec.Image = "18", image+"-missing"
+	assert.Contains(t, s.ends(s.apply(), v1alpha1.Refused), "-missing")
+	s.spec.Image = ""
 	refusal := s.ends(s.apply(), v1alpha1.Refused)
 	assert.Contains(t, refusal, `database "app" has extension "only_in_17"`)
 	assert.Contains(t, refusal, `indexes in collation "de-x-icu"`)

@@ -93,7 +93,7 @@ func (s *scene) volumeOf(instance string) *corev1.PersistentVolumeClaim {
 
 func TestAStandbyThatCannotCatchUpOrLostItsVolumeIsRebuilt(t *testing.T) {
 	s := parallelScene(t, 2)
-	s.spec.Parameters = map[string]v1alpha1.Scalar{"max_slot_wal_keep_size": "64MB"}
+	s.spec.Parameters = map[string]v1alpha1.Scalar{"max_slot_wal_keep_size": "64MB", "wal_keep_size": "32MB"}
 	s.succeeds(s.apply())
 	writer, started, standby := s.write(), s.started(), s.standbys()[0]
 	volume := s.volumeOf(standby)

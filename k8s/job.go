@@ -18,7 +18,10 @@ var ErrJobFailed = errors.New("failed")
 // Working reports whether a pod has begun its work and not ended. Its phase is Pending while an init container runs.
 func Working(pod *corev1.Pod) bool {
 	began := slices.ContainsFunc(pod.Status.InitContainerStatuses, func(s corev1.ContainerStatus) bool { return s.State.Waiting == nil })
-	return pod.DeletionTimestamp == nil && (pod.Status.Phase == corev1.PodRunning || pod.Status.Phase == corev1.PodPending && began)
+	stuck := slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(s corev1.ContainerStatus) bool {
+		return s.State.Waiting != nil && s.State.Waiting.Message != "" // As for a later container's image.
+	})
+	return pod.DeletionTimestamp == nil && (pod.Status.Phase == corev1.PodRunning || pod.Status.Phase == corev1.PodPending && began && !stuck)
 }
 
 // JobResult returns a *Pending until a one-pod Job has ended. It returns the pod too, once that has begun its work.

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"cmp"
+	"errors"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -28,6 +29,9 @@ func (op *operation) standAside(wait plan.Step) error {
 func (op *operation) rehearse() error {
 	err := workflow.ExecuteActivity(attempting(op.ctx, "Upgrade a copy"), act.Rehearse, op.request).Get(op.ctx, &op.rehearsal)
 	ending := insisting(op.ctx, "Remove the copy")
-	return cmp.Or(err, workflow.ExecuteActivity(ending, act.EndRehearsal, op.request).Get(ending, nil))
+	if left := workflow.ExecuteActivity(ending, act.EndRehearsal, op.request).Get(ending, nil); left != nil { // So it is no refusal, which changes nothing.
+		return cmp.Or(err, errors.New("the copy could not be removed: "+message(left)))
+	}
+	return err
 }
 

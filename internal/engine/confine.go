@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -85,12 +86,15 @@ func account(cluster names.Cluster) []rbacv1.Subject {
 	return []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: cluster.Account(), Namespace: cluster.Namespace}}
 }
 
+// podSecurity is built once, since that takes far longer than to judge a pod, and every step reads the record.
+var podSecurity = sync.OnceValues(func() (policy.Evaluator, error) { return policy.NewEvaluator(policy.DefaultChecks(), nil) })
+
 // confinedPod keeps the right to edit a cluster from being a right to a node, or to another account.
 func confinedPod(cluster names.Cluster, template corev1.PodTemplateSpec) error {
 	if name := cmp.Or(template.Spec.ServiceAccountName, template.Spec.DeprecatedServiceAccount); name != "" && name != cluster.Account() {
 		return errors.New("the pod's service account cannot change")
 	}
-	evaluator, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
+	evaluator, err := podSecurity()
 	if err != nil {
 		return err
 	}

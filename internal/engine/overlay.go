@@ -35,6 +35,11 @@ func (b Blueprint) overlay(base corev1.PodTemplateSpec) (corev1.PodTemplateSpec,
 }
 
 func merge(base corev1.PodTemplateSpec, patch []byte) (merged corev1.PodTemplateSpec, err error) {
+	defer func() { // strategicpatch compares merge keys without a look at their types.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("cannot be merged; check that each item of a list is an object, and that its name is text: %v", cause)
+		}
+	}()
 	encoded, err := json.Marshal(base)
 	if err != nil {
 		return merged, err
@@ -64,6 +69,11 @@ func mountsIntact(base, merged corev1.PodSpec) error {
 		i := slices.IndexFunc(base.Volumes, func(v corev1.Volume) bool { return v.Name == volume.Name })
 		if volume.Name == names.DataVolume || i >= 0 && !equality.Semantic.DeepEqual(volume, base.Volumes[i]) {
 			return fmt.Errorf("the volume name %q is taken; choose another", volume.Name)
+		}
+	}
+	for _, own := range base.Volumes {
+		if !slices.ContainsFunc(merged.Volumes, func(v corev1.Volume) bool { return v.Name == own.Name }) {
+			return fmt.Errorf("must leave the volume %q, which Holdfast mounts", own.Name)
 		}
 	}
 	for _, was := range base.Containers {

@@ -46,7 +46,6 @@ func TestMatrix(t *testing.T) {
 					for _, after := range fault.pointsIn(step, draw(*seed, r.name, i, fault.name)) {
 						cells++
 						t.Run(fmt.Sprintf("%02d %s/%s/%d", i+1, step.kind, fault.name, after), func(t *testing.T) {
-							skipIfKnown(t)
 							t.Parallel()
 							synctest.Test(t, func(t *testing.T) {
 								c.strike(t, &script{request: c.request, steps: c.steps, fault: &fault, struck: i, after: after})

@@ -26,6 +26,7 @@ var remedies = []Step{
 	{Kind: Tend, Summary: "Tidy up"},
 	{Kind: SwitchPrimary, Summary: "Switch the primary over", Disrupts: true, PausesWrites: true},
 	{Kind: DiscardData},
+	{Kind: Prune, Summary: "Remove what is no longer needed"},
 	{Kind: PrepareRepositories, Summary: "Prepare and check the repositories"},
 	{Kind: RequestBackups, Summary: "Request a first backup"},
 	analyze,

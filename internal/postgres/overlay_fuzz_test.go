@@ -17,6 +17,8 @@ func FuzzPodTemplate(f *testing.F) {
 		`{"spec": {"containers": [{"name": "database", "$patch": "delete"}], "volumes": null}}`,
 		`{"spec": {"serviceAccountName": "other", "hostPID": true}}`,
 		`{"spec": {"containers": [null]}}`,
+		`{"spec": {"containers": [{"name": {}}, {"name": []}]}}`,
+		`{"spec": {"volumes": null}}`,
 	} {
 		f.Add([]byte(seed))
 	}

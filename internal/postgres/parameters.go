@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"strings"
@@ -42,7 +43,7 @@ type parameters map[string]string
 func newParameters(spec *v1alpha1.ClusterSpec, known catalog.Catalog) parameters {
 	p := derived(spec)
 	for name, parameter := range shared {
-		p[name] = parameter.value
+		p[name] = cmp.Or(p[name], parameter.value)
 	}
 	for name, value := range spec.Parameters {
 		name = strings.ToLower(name)
@@ -74,6 +75,8 @@ func derived(spec *v1alpha1.ClusterSpec) parameters {
 		"wal_sender_timeout": "15s",
 		"max_wal_size":       megabytes(volume/8, 32, 16<<10),
 		"min_wal_size":       megabytes(volume/32, 32, 1<<10),
+		// To rewind a primary that was cut off takes its WAL back to the last checkpoint before the cut, which no slot holds.
+		"wal_keep_size": megabytes(volume/8, 32, 16<<10),
 		// A standby that is away must not fill the primary's disk.
 		"max_slot_wal_keep_size": megabytes(volume/4, 64, 1<<20),
 	}

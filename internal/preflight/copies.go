@@ -37,8 +37,8 @@ func (c Check) copies(ctx context.Context, e engine.Engine, target *engine.Manif
 		return ErrNoPrimary
 	}
 	data, err := c.dataSize(ctx, e)
-	// The log takes up to an eighth of a volume.
-	if needed := (data/7*8>>20 + 64) << 20; needed > target.VolumeBytes() {
+	// The log takes up to a quarter of a volume.
+	if needed := (data/3*4>>20 + 64) << 20; needed > target.VolumeBytes() {
 		return fault.Final("spec.storage.size: the data takes %s, and with its log does not fit in %s; ask for at least %s",
 			backups.Size(data), new(target.Storage().Size), resource.NewQuantity(needed, resource.BinarySI))
 	}

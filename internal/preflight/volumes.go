@@ -129,7 +129,7 @@ func checkVolume(path *field.Path, volume plan.Volume, available classes, autoGr
 		return field.Forbidden(field.NewPath("spec"),
 			fmt.Sprintf("volume %s holds %s, and the spec asks for %s; match it, or delete the retained volumes", live.Name, had, want))
 	case class != "" && class != actual:
-		return field.Invalid(path.Child("class"), class, fmt.Sprintf("volume %s has class %q, and only those of running instances can move", live.Name, actual))
+		return field.Invalid(path.Child("class"), class, fmt.Sprintf("volume %s has class %q, and only those of running instances can move; to keep it as it is, leave the class out", live.Name, actual))
 	case spare > 0 && !names.ComponentInstance.Is(live):
 		return field.Invalid(path.Child("size"), size, fmt.Sprintf("volume %s cannot shrink; ask for at least %s", live.Name, plan.Has(live)))
 	case spare < 0 && !expands:
