@@ -57,7 +57,7 @@ func TestTheCommandLineTakesAClusterThroughItsLife(t *testing.T) {
 	assert.Equal(t, "db: no change\n", s.cli(0, s.cli(0, "", "list", "-o", "yaml"), "plan", "-f", "-"))
 	assert.Regexp(t, `(?s)Restarts: +nothing.*Recreates: +StatefulSet.*Writes pause: +never.*Cannot be undone: .*Grow`,
 		s.cli(0, strings.Replace(minimal, "1Gi", "2Gi", 1), "plan", "-f", "-"))
-	assert.Contains(t, s.cli(2, strings.Replace(minimal, "1Gi", "512Mi", 1), "apply", "-f", "-"), "cannot shrink")
+	assert.Contains(t, s.cli(2, strings.Replace(minimal, "1Gi", "1Mi", 1), "apply", "-f", "-"), "must be at least 256Mi")
 	assert.Contains(t, s.cli(2, "", "backup", "create", "db"), "has no backup repository")
 
 	assert.Contains(t, s.cli(2, "yes\n", "delete", "db", "--purge"), "nothing was changed")
