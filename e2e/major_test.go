@@ -69,6 +69,7 @@ func TestAMajorUpgradeThatCannotWorkIsRefusedOrUndone(t *testing.T) {
 	s.keeps(writer)
 	assert.Equal(t, "17 "+ledger, s.major()+" "+s.checksum())
 	assert.Empty(t, s.live().Aside)
+	s.record("major-approved-and-undone", upgrade.WorkflowID())
 }
 
 // C8
@@ -88,7 +89,7 @@ func TestAMajorUpgradeLosesNothingAndCanBeRolledBack(t *testing.T) {
 		assert.Contains(t, s.cli(0, s.file(), "apply", "-f", "-", "--yes"), "upgraded PostgreSQL from 17 to 18")
 	})
 	s.keeps(writer)
-	t.Log("writes paused for", writer.Stop().Gap)
+	s.record("major", s.resource().Request().WorkflowID())
 	assert.Equal(t, "18 "+ledger, s.major()+" "+s.checksum())
 	assert.Equal(t, "true", s.query(`SELECT (last_analyze IS NOT NULL)::text FROM pg_stat_user_tables WHERE relname = 'ledger'`))
 	s.backupsSucceed()

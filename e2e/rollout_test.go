@@ -4,16 +4,13 @@ package e2e
 
 import (
 	"encoding/json"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/api/temporalproto"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/e2e/rig"
@@ -95,8 +92,5 @@ func TestARolloutHaltsAtABadCanaryAndOutlastsAPauseAndAWorker(t *testing.T) {
 		assert.Empty(t, fleet[i].resource().Spec.Image)
 		fleet[i].keeps(writer)
 	}
-	if folder := os.Getenv("RECORD_HISTORIES"); folder != "" {
-		history := must(temporalproto.CustomJSONMarshalOptions{}.Marshal(s.history(s.temporal(), id, "")))(s)
-		require.NoError(t, os.WriteFile(filepath.Join(folder, "rollout.json"), history, 0o644))
-	}
+	s.record("rollout", id)
 }

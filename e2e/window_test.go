@@ -40,6 +40,7 @@ func TestARestartWaitsForTheWindow(t *testing.T) {
 	set("shared_buffers", "40MB")
 	third := s.apply()
 	s.ends(second, v1alpha1.Superseded)
+	s.record("window-superseded", second.WorkflowID())
 	s.eventually("the newer spec waits in its place", func(t assert.TestingT) { assert.True(t, s.resource().Deferred()) })
 	assert.Equal(t, pods, s.pods())
 	s.cli(0, s.file(), "apply", "-f", "-", "--now")
@@ -49,6 +50,7 @@ func TestARestartWaitsForTheWindow(t *testing.T) {
 	s.windowAt(opens)
 	set("shared_buffers", "48MB")
 	s.succeeds(s.apply())
+	s.record("window", s.resource().Request().WorkflowID())
 	assert.False(t, s.live().Pod("db-1").CreationTimestamp.Time.Before(opens))
 	assert.Equal(t, "48MB", s.query(`SHOW shared_buffers`))
 	s.keeps(writer)
@@ -90,7 +92,10 @@ func TestHibernationLetsABackupFinishAndWakesTheLastPrimary(t *testing.T) {
 	require.True(t, s.ready(), "the spec that still says so must not put it back to sleep")
 
 	s.cli(0, "", "hibernate", s.Name)
-	s.succeeds(s.delete(v1alpha1.DeleteOptions{FinalBackup: true}))
+	s.record("hibernate", s.resource().Status.History[0].WorkflowID)
+	teardown := s.delete(v1alpha1.DeleteOptions{FinalBackup: true})
+	s.succeeds(teardown)
+	s.record("teardown-waking", teardown.WorkflowID())
 	assert.True(t, slices.ContainsFunc(s.backups(), func(b v1alpha1.Backup) bool {
 		return b.Annotations[v1alpha1.AnnotationFinal] != "" && b.Status.Phase == v1alpha1.BackupSucceeded
 	}))
