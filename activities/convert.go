@@ -1,14 +1,18 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 
 	"github.com/holdfast-db/holdfast/internal/engine"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/internal/backups"
 	"github.com/holdfast-db/holdfast/internal/fault"
@@ -45,15 +49,23 @@ func (s *step) followPrimary(ctx context.Context) error {
 
 // handOver tells the copy where the log stands, so that it takes no earlier shutdown of the primary for the last.
 func (s *step) handOver(ctx context.Context) error {
-	if _, err := s.converting(ctx); !isPending(err) {
+	switch report, err := s.converting(ctx); {
+	case !isPending(err):
+		return err
+	case report.Progress == backups.Uncued:
+		return fault.Final("the copy no longer follows the primary")
+	}
+	through, err := s.db.Flush(ctx)
+	if err != nil {
 		return err
 	}
-	var pods corev1.PodList
-	through, err := s.db.Flush(ctx)
-	err = errors.Join(err, s.Kube.List(ctx, &pods, k8s.Labelled(s.Cluster.Namespace, s.Cluster.Work(restoreWork))))
-	for _, pod := range pods.Items {
-		if err == nil {
-			err = s.Kube.Annotate(ctx, &pod, names.AnnotationThrough, through)
+	return s.eachConverter(func(pod *corev1.Pod) error { return s.Kube.Annotate(ctx, pod, names.AnnotationThrough, through) })
+}
+
+func (s *step) eachConverter(do func(*corev1.Pod) error) (err error) {
+	for _, pod := range s.live.Pods {
+		if labels.SelectorFromSet(s.Cluster.Work(restoreWork)).Matches(labels.Set(pod.Labels)) {
+			err = errors.Join(err, client.IgnoreNotFound(do(&pod)))
 		}
 	}
 	return err
@@ -67,7 +79,11 @@ func (s *step) awaitConverted(ctx context.Context) error {
 	}
 	report, err := s.converting(ctx)
 	if pending, ok := errors.AsType[*k8s.Pending](err); ok && report.Note == "" {
-		pending.Urgent = true
+		// A kubelet may miss one change of a pod, and then refreshes its files only a minute later.
+		if pending.Urgent = true; time.Since(s.nudged) > time.Second && (report.Progress == backups.Following || report.Progress == backups.Uncued) {
+			s.nudged = time.Now()
+			return cmp.Or(s.eachConverter(func(pod *corev1.Pod) error { return s.Kube.Touch(ctx, pod, names.AnnotationTouched) }), err)
+		}
 	} else if ok || err == nil {
 		return s.seeded(ctx, claim, report.Note)
 	}

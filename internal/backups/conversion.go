@@ -21,6 +21,8 @@ const (
 	CueFile = "/etc/holdfast/cue/through"
 	// Following is the progress of a Convert that has caught up, and waits for its cue.
 	Following = "the copy has caught up with the primary"
+	// Uncued is that of one whose primary has gone, and that has no cue.
+	Uncued = "the copy has lost the primary, and waits for word of its last write"
 )
 
 // Conversion is what an agent has to know of a major upgrade.

@@ -92,7 +92,7 @@ func (a *app) cloneSpec(ctx context.Context, c cloning, name string) (*v1alpha1.
 		spec.Backups, spec.Deletion, spec.Pooler = v1alpha1.Backups{}, v1alpha1.Deletion{}, nil
 		spec.TLS, spec.ExportServices = v1alpha1.TLS{}, false
 	}
-	spec.Hibernated = false
+	spec.Hibernated, spec.Postgres.StrictSynchronous = false, spec.Postgres.StrictSynchronous && c.instances != 1
 	if !c.size.IsZero() {
 		spec.Storage.Size = c.size.Quantity
 	}

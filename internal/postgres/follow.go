@@ -126,8 +126,11 @@ func (c conversion) catchUp(ctx context.Context, primary, standby *pgx.Conn) err
 	return cmp.Or(closeUp(), checkpoint(primary), closeUp(), checkpoint(standby), c.consumers(ctx, primary))
 }
 
-// lostAfter is how long the copy waits for a primary that has gone without a word.
-const lostAfter = 5 * time.Second
+// How long the copy waits once the primary has gone: for its last record, and for a cue that the kubelet is slow to pass on.
+const (
+	lostAfter = 5 * time.Second
+	cueWait   = 2 * time.Minute
+)
 
 // awaitShutdown returns once the last record that the copy has replayed is the checkpoint of a shutdown that came after the cue.
 // A server sends that one to its standbys before it ends. No other checkpoint is its own redo point.
@@ -139,18 +142,23 @@ func (c conversion) awaitShutdown(ctx context.Context, standby *pgx.Conn) error 
 			FROM (SELECT pg_last_wal_replay_lsn()::text at) replayed`, replayed).Scan(&busy, &replayed)
 		cue, _ := os.ReadFile(backups.CueFile) // It may be in the middle of a change.
 		through, cued := parseSegment(string(cue))
-		if busy {
+		switch {
+		case err != nil:
+		case busy:
 			heard = time.Now()
 			c.tell(backups.Following)
-		}
-		if err == nil && cued && !busy {
+		case !cued:
+			if c.tell(backups.Uncued); time.Since(heard) > cueWait {
+				err = errors.New("the primary has gone before its time")
+			}
+		default:
 			if _, err = standby.Exec(ctx, `CHECKPOINT`); err == nil {
 				err = standby.QueryRow(ctx, `SELECT checkpoint_lsn = redo_lsn AND checkpoint_lsn - '0/0' > $1::bigint AND pg_last_wal_replay_lsn() - checkpoint_lsn < 256
 					FROM pg_control_checkpoint()`, int64(through+1)*segmentSize).Scan(&down)
 			}
-		}
-		if err == nil && !down && time.Since(heard) > lostAfter {
-			err = errors.New("the primary has gone, and not by a clean shutdown")
+			if err == nil && !down && time.Since(heard) > lostAfter {
+				err = errors.New("the primary has gone at " + replayed + ", and not by a clean shutdown")
+			}
 		}
 		return down, err
 	})
