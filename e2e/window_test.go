@@ -72,9 +72,13 @@ func TestHibernationLetsABackupFinishAndWakesTheLastPrimary(t *testing.T) {
 	ledger, writer := s.fillLedger(), s.write()
 	primary := s.live().Primary()
 
+	s.gateBackups()
 	backup := must(s.client.Backup(s.ctx, s.Namespace, s.Name, ""))(s)
-	s.backupPod(k8s.Working)
+	s.backupPod(gated)
 	s.spec.Hibernated = true
+	assert.Contains(t, s.cli(0, s.file(), "plan", "-f", "-"), "1. Let running backups finish")
+	s.openGate()
+	s.backupPod(k8s.Working)
 	s.succeeds(s.apply())
 	s.succeeds(backup)
 	assert.Empty(t, s.live().Pods)
