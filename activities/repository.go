@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/holdfast-db/holdfast/internal/preflight"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
@@ -16,6 +14,7 @@ import (
 	"github.com/holdfast-db/holdfast/internal/fault"
 	"github.com/holdfast-db/holdfast/internal/inventory"
 	"github.com/holdfast-db/holdfast/internal/names"
+	"github.com/holdfast-db/holdfast/internal/preflight"
 	"github.com/holdfast-db/holdfast/internal/secrets"
 	"github.com/holdfast-db/holdfast/k8s"
 )

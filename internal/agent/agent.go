@@ -12,12 +12,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/holdfast-db/holdfast/internal/engine"
-
 	"golang.org/x/time/rate"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/backups"
+	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/engines"
 	"github.com/holdfast-db/holdfast/internal/fault"
 )

@@ -8,10 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdfast-db/holdfast/internal/backups"
-
 	"github.com/spf13/cobra"
 
+	"github.com/holdfast-db/holdfast/internal/backups"
 	"github.com/holdfast-db/holdfast/internal/names"
 	"github.com/holdfast-db/holdfast/internal/plan"
 	"github.com/holdfast-db/holdfast/starter"

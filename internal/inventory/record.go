@@ -7,7 +7,6 @@ import (
 	"regexp"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
-
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/fault"
 	"github.com/holdfast-db/holdfast/internal/names"

@@ -10,10 +10,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
-	"github.com/holdfast-db/holdfast/internal/names"
-
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/inventory"
+	"github.com/holdfast-db/holdfast/internal/names"
 )
 
 // Volume is a claim that the manifests ask for.

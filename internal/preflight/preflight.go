@@ -11,7 +11,6 @@ import (
 
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
