@@ -45,10 +45,14 @@ func (c *DatabaseCluster) MustYield() bool {
 	return !ok || next.Action != op.Action || op.Action == 0 && c.Supersedes(op.Serial)
 }
 
-// Paused reports whether Holdfast is to keep its hands off. Any value but a plain no says so.
+// Paused reports whether Holdfast is to keep its hands off.
 func (c *DatabaseCluster) Paused() bool {
-	no := slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(c.Annotations[AnnotationPaused]))
-	return !no && !c.Status.NamespaceDeleted
+	return affirms(c.Annotations[AnnotationPaused]) && !c.Status.NamespaceDeleted
+}
+
+// affirms reports whether an annotation is anything but a plain no.
+func affirms(annotation string) bool {
+	return !slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(annotation))
 }
 
 // Fenced lists the instances that are to stay stopped.

@@ -67,5 +67,3 @@ func (r *Rollout) In(states ...RolloutState) []RolloutCluster {
 
 // String is NAMESPACE/NAME.
 func (c RolloutCluster) String() string { return c.Namespace + "/" + c.Name }
-
-func affirms(annotation string) bool { return annotation != "" && annotation != "false" }
