@@ -34,4 +34,3 @@ func (op *operation) rehearse() error {
 	}
 	return err
 }
-

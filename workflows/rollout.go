@@ -65,4 +65,3 @@ func updateWave(ctx workflow.Context, ref rollout.Ref, wave []v1alpha1.RolloutCl
 	}
 	return err
 }
-
