@@ -21,7 +21,7 @@ down: ## Stop the local cluster and remove its data
 env: ## Print the settings for: eval "$(make -s env)"
 	@$(CLUSTER) env
 
-test: ## Run all tests, on a fresh local cluster that is stopped at the end
+test: ## Run CI's tests, on a fresh local cluster that is stopped at the end
 	@$(DEV) test
 
 e2e: ## Run the cluster tests on the running cluster, or some of them with RUN=regex

@@ -81,6 +81,13 @@ func (s *scene) beside(name string) *scene {
 	return &other
 }
 
+// extended leaves a test to `make e2e`. It is for what the fault matrix or a workflow test also covers, since CI's time is limited.
+func extended(t *testing.T) {
+	if testing.Short() {
+		t.Skip("run it with: make e2e")
+	}
+}
+
 func parallelScene(t *testing.T, instances int32) *scene {
 	t.Parallel()
 	return newScene(t, instances)

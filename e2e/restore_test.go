@@ -121,7 +121,7 @@ func TestARestoreInPlaceReachesAnyMomentAndCanBeUndone(t *testing.T) {
 
 	s.cli(0, "", "discard", "db", "--yes")
 	assert.Empty(t, s.live().Aside)
-	assert.Contains(t, s.cli(2, "", "rollback", "db", "--yes"), "no volumes that a restore has set aside")
+	assert.Contains(t, s.cli(2, "", "rollback", "db", "--yes"), "no volumes that a restore or an upgrade has set aside")
 	s.backupsSucceed()
 	s.succeeds(s.delete(retain))
 	s.succeeds(s.apply())

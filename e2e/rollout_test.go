@@ -31,6 +31,7 @@ func (s *scene) heldBy() string { return s.resource().Annotations[v1alpha1.Annot
 
 // It kills the worker, so no other test runs beside it.
 func TestARolloutHaltsAtABadCanaryAndOutlastsAPauseAndAWorker(t *testing.T) {
+	extended(t)
 	s := newScene(t, 1)
 	canary, second, paused := s, s.beside("db2"), s.beside("db3")
 	fleet := []*scene{canary, second, paused}

@@ -60,6 +60,7 @@ func TestAFullVolumeGrowsAndASizeThatCannotBeGivenIsTakenBack(t *testing.T) {
 }
 
 func TestInstancesMoveToOtherVolumesWithOneSwitchover(t *testing.T) {
+	extended(t)
 	s := parallelScene(t, 2)
 	s.store("fixed", "1Gi")
 	s.succeeds(s.apply())
@@ -85,6 +86,7 @@ func TestInstancesMoveToOtherVolumesWithOneSwitchover(t *testing.T) {
 }
 
 func TestALoneInstanceMovesThroughAStandbyAndHibernates(t *testing.T) {
+	extended(t)
 	eachEngine(t, false, func(s *scene) {
 		s.store("fixed", "1Gi")
 		s.succeeds(s.apply())

@@ -98,6 +98,7 @@ func TestHibernationLetsABackupFinishAndWakesTheLastPrimary(t *testing.T) {
 	s.cli(0, "", "hibernate", s.Name)
 	s.record("hibernate", s.resource().Status.History[0].WorkflowID)
 	teardown := s.delete(v1alpha1.DeleteOptions{FinalBackup: true})
+	s.openGate()
 	s.succeeds(teardown)
 	s.record("teardown-waking", teardown.WorkflowID())
 	assert.True(t, slices.ContainsFunc(s.backups(), func(b v1alpha1.Backup) bool {

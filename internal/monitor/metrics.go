@@ -18,7 +18,7 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 var (
 	created        = gauge("cluster_created_timestamp_seconds", "When the resource was created.")
 	condition      = gauge("cluster_condition", "Whether a condition is true.", "type")
-	hibernated     = gauge("cluster_hibernated", "Present while the cluster is hibernated.")
+	hibernated     = gauge("cluster_hibernated", "Whether the cluster is hibernated.")
 	operationStart = gauge("operation_start_timestamp_seconds", "When the running operation took the turn.", "type")
 	databaseUp     = gauge("database_up", "Whether the published login leads to a primary that can commit.")
 	unarchived     = gauge("archive_pending_files", "Log files that wait to be archived.")
@@ -75,9 +75,7 @@ func (emit emitter) resource(c *v1alpha1.DatabaseCluster) {
 			emit(condition, bit(found.Status == metav1.ConditionTrue), kind)
 		}
 	}
-	if c.Status.Hibernated {
-		emit(hibernated, 1)
-	}
+	emit(hibernated, bit(c.Status.Hibernated))
 	for _, drill := range c.Status.Drills {
 		if drill.Result == v1alpha1.Succeeded && drill.FinishedAt != nil {
 			emit(lastDrill, float64(drill.FinishedAt.Unix()), drill.Repository)

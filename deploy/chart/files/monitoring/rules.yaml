@@ -110,7 +110,7 @@ groups:
         expr: |
           max by (namespace, cluster) (holdfast_cluster_created_timestamp_seconds)
           unless on (namespace, cluster) holdfast_database_up
-          unless on (namespace, cluster) holdfast_cluster_hibernated
+          unless on (namespace, cluster) holdfast_cluster_hibernated == 1
           unless on (namespace, cluster) holdfast_operation_start_timestamp_seconds{type=~"Provision|Teardown"}
         for: 5m
         labels: {severity: warning}
