@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
@@ -55,7 +57,25 @@ func (s *step) planRepair(ctx context.Context) ([]plan.Step, error) {
 	}
 	pulse, err := s.db.Pulse(ctx, exam.Pods)
 	report, err := exam.Examine(ctx, pulse, err)
-	return plan.Repair(append(faults, report.Faults...)), err
+	if err != nil {
+		return nil, err
+	}
+	faults = append(faults, report.Faults...)
+	return plan.Repair(faults), s.noteFindings(ctx, faults)
+}
+
+// noteFindings has the outcome name what a repair mends besides its cause, since that may cost a standby its volume.
+func (s *step) noteFindings(ctx context.Context, faults []plan.Fault) error {
+	others := sets.New[string]()
+	for _, found := range faults {
+		others.Insert(found.Cause)
+	}
+	if others.Delete(s.resource.Status.Operation.Cause).Len() == 0 {
+		return nil
+	}
+	return s.changeStatus(ctx, func(status *v1alpha1.ClusterStatus) {
+		status.Operation.Note = "found that " + strings.Join(sets.List(others), "; ")
+	})
 }
 
 // recordAgain renders the spec in place of a record that was deleted.

@@ -19,15 +19,15 @@ import (
 	"github.com/holdfast-db/holdfast/internal/names"
 )
 
-// repaired waits until a repair with a matching cause has succeeded, and nothing is left to do.
+// repaired waits until a repair has succeeded that had a matching cause, or found one, and nothing is left to do.
 func (s *scene) repaired(cause string) {
 	s.Helper()
 	s.eventually("a repair succeeds", func(t assert.TestingT) {
 		var past []string
 		for _, outcome := range s.resource().Status.History {
-			past = append(past, fmt.Sprintf("%s %s: %s", outcome.Type, outcome.Result, outcome.Cause))
+			past = append(past, fmt.Sprintf("%s %s: %s; %s", outcome.Type, outcome.Result, outcome.Cause, outcome.Message))
 		}
-		assert.Regexp(t, "(?m)^Repair Succeeded: "+cause, strings.Join(past, "\n"))
+		assert.Regexp(t, "(?m)^Repair Succeeded: (.*; (found that )?)?"+cause, strings.Join(past, "\n"))
 		drift, err := health.Drift(s.ctx, s.kube, s.resource(), s.live())
 		assert.NoError(t, err)
 		assert.Empty(t, drift)
