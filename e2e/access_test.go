@@ -25,11 +25,7 @@ import (
 
 // part runs one stretch of a test that shares its cluster with the others.
 func (s *scene) part(name string, run func(*scene)) {
-	s.Run(name, func(t *testing.T) {
-		part := *s
-		part.T = t
-		run(&part)
-	})
+	s.Run(name, func(t *testing.T) { run(s.in(t)) })
 }
 
 func TestDatabasesAndUsers(t *testing.T) {

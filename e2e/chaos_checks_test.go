@@ -3,8 +3,6 @@
 package e2e
 
 import (
-	"context"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/workflowservice/v1"
@@ -12,22 +10,9 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/inventory"
 	"github.com/holdfast-db/holdfast/k8s"
-	"github.com/holdfast-db/holdfast/starter"
 )
-
-// outcome waits for a request to end in any way.
-func (s *scene) outcome(request v1alpha1.Request) starter.Outcome {
-	s.Helper()
-	ctx, cancel := context.WithTimeout(s.ctx, patience)
-	defer cancel()
-	var last v1alpha1.Progress
-	outcome, err := s.client.Follow(ctx, request, func(progress v1alpha1.Progress) { last = progress })
-	require.NoError(s, err, "the %s of %s is stuck at %+v", request.Type, s.spec.Engine, last)
-	return outcome
-}
 
 // noneRuns waits for the end of every workflow whose ID starts so.
 func (s *scene) noneRuns(connection temporal.Client, prefix string) {

@@ -21,38 +21,41 @@ type striking func(s *scene, aim int) (target string, mend func())
 // disturbance is a kind of fault.
 type disturbance struct {
 	strike striking
+	// weight is how often it is drawn.
+	weight int
 	// longest is how long it may last. It lasts at least half of that.
 	longest time.Duration
 	// harmless says that it touches no database, so every operation must succeed.
 	harmless bool
-	// replaces says that Kubernetes starts a part of the worker's pod again. Then recovery, if set, is how soon each operation must move.
-	replaces bool
-	recovery time.Duration
+	// replaces says that Kubernetes starts a part of the worker's pod again, and timed that this part includes the worker.
+	replaces, timed bool
 	// leavesClients says that a primary may lose its standbys, and not its clients.
 	leavesClients bool
 }
 
-// nodeOutage is twice Patroni's default ttl, so that the shortest is as long as a failover takes to begin.
-const nodeOutage = 40 * time.Second
+// nodeOutage makes most last longer than Patroni's default ttl, after which a failover begins.
+const nodeOutage = 32 * time.Second
 
 var disturbances = map[string]disturbance{
-	"kill-worker":   {strike: killingContainer("worker"), harmless: true, replaces: true, recovery: 10 * time.Second},
-	"kill-temporal": {strike: killingContainer("temporal"), harmless: true, replaces: true},
-	"delete-worker": {strike: deleteWorker, harmless: true, replaces: true},
-	"stop-api":      {strike: stopAPI, longest: 20 * time.Second, harmless: true},
-	"cut-s3":        {strike: cutS3, longest: 20 * time.Second},
-	"kill-pod":      {strike: hittingPod(killProcesses)},
-	"delete-pod":    {strike: hittingPod((*scene).removeAtOnce)},
-	"kill-node":     {strike: hittingNode("kill"), longest: nodeOutage},
-	"cut-node":      {strike: hittingNode("cut"), longest: nodeOutage},
-	"isolate-node":  {strike: hittingNode("isolate"), longest: nodeOutage, leavesClients: true},
+	"kill-worker":   {strike: killingContainer("worker"), weight: 4, harmless: true, replaces: true, timed: true},
+	"kill-temporal": {strike: killingContainer("temporal"), weight: 2, harmless: true, replaces: true},
+	"delete-worker": {strike: deleteWorker, weight: 1, harmless: true, replaces: true, timed: true},
+	"stop-api":      {strike: stopAPI, weight: 1, longest: 16 * time.Second, harmless: true},
+	"cut-s3":        {strike: cutS3, weight: 2, longest: 12 * time.Second},
+	"kill-pod":      {strike: hittingPod(killProcesses), weight: 5},
+	"delete-pod":    {strike: hittingPod((*scene).removeAtOnce), weight: 5},
+	"kill-node":     {strike: hittingNode("kill"), weight: 1, longest: nodeOutage},
+	"cut-node":      {strike: hittingNode("cut"), weight: 1, longest: nodeOutage},
+	"isolate-node":  {strike: hittingNode("isolate"), weight: 1, longest: nodeOutage, leavesClients: true},
 }
 
 func mendsItself() {}
 
 func killingContainer(name string) striking {
 	return func(s *scene, _ int) (string, func()) {
-		s.local("kill", rig.Worker.Namespace, rig.Worker.Name, name)
+		if rig.Local(s.ctx, "kill", rig.Worker.Namespace, rig.Worker.Name, name) != nil { // Its node may just have come back.
+			return "", mendsItself
+		}
 		return rig.Worker.Name, mendsItself
 	}
 }
@@ -95,8 +98,7 @@ func hittingPod(hit func(*scene, *corev1.Pod) error) striking {
 		if pod == nil {
 			return "", mendsItself
 		}
-		if err := hit(s, pod); err != nil { // The operation may have stopped it just now.
-			s.Log(err)
+		if hit(s, pod) != nil { // The operation may have stopped it just now.
 			return "", mendsItself
 		}
 		return describePod(s, pod), mendsItself

@@ -6,9 +6,9 @@ import (
 	"context"
 	"net/url"
 	"regexp"
+	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
@@ -33,12 +33,17 @@ var pinnedTables = map[v1alpha1.Engine]func(s *scene, uri string, pod *corev1.Po
 }
 
 // writeToThisPrimary is a client that stays with a primary that has been cut off, so it is the one that a wrong acknowledgement reaches.
+// It is nil if no primary takes a row at once.
 func (s *scene) writeToThisPrimary() *rig.Writer {
 	live := s.live()
-	require.NotEmpty(s, live.Primary())
+	if live.Primary() == "" {
+		return nil
+	}
 	table := pinnedTables[s.spec.Engine](s, string(s.secret(s.AppSecret())[engine.KeyURI]), live.Pod(live.Primary()))
-	writer := must(rig.Write(s.ctx, negatedTable{table}))(s)
-	s.Cleanup(func() { writer.Stop() })
+	ctx, cancel := context.WithCancel(s.ctx)
+	s.Cleanup(cancel)
+	defer time.AfterFunc(2*time.Second, cancel).Stop()
+	writer, _ := rig.Write(ctx, negatedTable{table}) // One that was too slow has stopped, and still knows its rows.
 	return writer
 }
 

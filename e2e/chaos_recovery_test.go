@@ -3,12 +3,13 @@
 package e2e
 
 import (
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
@@ -34,24 +35,32 @@ func (s *scene) replacementUp(struck time.Time) (up time.Time) {
 	return up
 }
 
-// forgetCrashes replaces a worker's pod that has crashed twice, since the kubelet doubles its pause each time, up to five minutes.
-func (s *scene) forgetCrashes() {
-	pod := s.worker()
-	if slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.RestartCount >= 2 }) {
-		require.NoError(s, s.removeAtOnce(pod))
-		s.replacementUp(time.Now())
-	}
-}
+// recoveryLimit is how soon after the replacement of a worker an operation must move again.
+const recoveryLimit = 10 * time.Second
 
-// movedAgain is when a request's workflow first started an activity after a fault. It started none if it had ended by then.
-// Of an activity that was tried several times, the history has only the last start.
+// movedAgain waits until a request's workflow has started an activity after a fault, unless it was not running or ends first.
+// Of an activity that was tried several times, Temporal has only the last start.
 func (s *scene) movedAgain(request v1alpha1.Request, struck time.Time) (moved time.Time, interrupted bool) {
 	connection := s.temporal()
-	s.noneRuns(connection, request.WorkflowID())
-	for _, event := range s.history(connection, request.WorkflowID(), "").GetEvents() {
-		if at := event.GetEventTime().AsTime(); event.GetEventType() == enums.EVENT_TYPE_ACTIVITY_TASK_STARTED && at.After(struck) {
-			return at, true
+	s.eventually("workflow "+request.WorkflowID()+" moves again", func(t assert.TestingT) {
+		described, err := connection.DescribeWorkflowExecution(s.ctx, request.WorkflowID(), "")
+		info := described.GetWorkflowExecutionInfo()
+		if _, absent := errors.AsType[*serviceerror.NotFound](err); absent || !assert.NoError(t, err) || info.GetStartTime().AsTime().After(struck) {
+			return
 		}
-	}
-	return time.Time{}, false
+		var starts []time.Time
+		for _, event := range s.history(connection, request.WorkflowID(), "").GetEvents() {
+			if event.GetEventType() == enums.EVENT_TYPE_ACTIVITY_TASK_STARTED {
+				starts = append(starts, event.GetEventTime().AsTime())
+			}
+		}
+		for _, pending := range described.GetPendingActivities() {
+			starts = append(starts, pending.GetLastStartedTime().AsTime())
+		}
+		if i := slices.IndexFunc(starts, struck.Before); i >= 0 {
+			moved, interrupted = starts[i], true
+		}
+		assert.True(t, interrupted || info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING)
+	})
+	return moved, interrupted
 }

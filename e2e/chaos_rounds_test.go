@@ -4,123 +4,126 @@ package e2e
 
 import (
 	"math/rand/v2"
-	"strings"
+	"slices"
 	"testing"
 	"time"
-
-	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 )
 
-// chaosRound is one fault, and an operation on each cluster. All of it is drawn beforehand, so timing changes no later choice.
-type chaosRound struct {
+// blow is one fault. All of it is drawn beforehand, so timing changes no later choice.
+type blow struct {
 	fault string
-	// delay is from the requests to the fault, and length from there to its mending.
+	// delay is from the last mending to the fault, and length from there to its own.
 	delay, length time.Duration
-	// cluster and aim say where the fault strikes.
+	// cluster and aim say where it strikes.
 	cluster, aim int
-	operations   []string
-	// struck is, for each operation, the request that meets the fault.
-	struck []int
 }
 
-func drawRound(t *testing.T, random *rand.Rand, clusters int) chaosRound {
-	r := chaosRound{
-		fault: drawName(t, random, disturbances, *chaosFault), delay: drawPause(random, 10*time.Second), cluster: random.IntN(clusters), aim: random.IntN(1000),
+// drawRound has only harmless faults one time in three, if there are any to choose from.
+func drawRound(t *testing.T, random *rand.Rand, blows, clusters int) (round []blow) {
+	var all, harmless []string
+	for _, name := range matching(t, disturbances, *chaosFault) {
+		copies := slices.Repeat([]string{name}, disturbances[name].weight)
+		if all = append(all, copies...); disturbances[name].harmless {
+			harmless = append(harmless, copies...)
+		}
 	}
-	r.length = time.Duration((1 + random.Float64()) / 2 * float64(disturbances[r.fault].longest)).Round(time.Millisecond)
-	for range clusters {
-		name := drawName(t, random, undertakings, *chaosOperation)
-		r.operations, r.struck = append(r.operations, name), append(r.struck, random.IntN(len(undertakings[name].requests)))
+	if random.IntN(3) == 0 && harmless != nil {
+		all = harmless
 	}
-	return r
+	for range blows {
+		b := blow{fault: draw(random, all), delay: drawPause(random, 8*time.Second), cluster: random.IntN(clusters), aim: random.IntN(1000)}
+		b.length = time.Duration((1 + random.Float64()) / 2 * float64(disturbances[b.fault].longest)).Round(time.Millisecond)
+		round = append(round, b)
+	}
+	return round
 }
 
-func (c *chaosRun) underFaults(t *testing.T, random *rand.Rand) {
+// lane is a cluster that takes one undertaking after another, drawn from a stream of its own.
+type lane struct {
+	*assignment
+	random *rand.Rand
+}
+
+func (c *chaosRun) underFaults(t *testing.T) {
 	if *chaosFaults == 0 {
 		t.Skip("none were asked for")
 	}
 	var (
-		clusters []*ledgered
-		requests []v1alpha1.Request
+		clusters = c.provisioned(chaosScenes(t, 3)...)
+		lanes    []*lane
+		random   = c.stream()
 	)
-	for _, s := range chaosScenes(t, 3) {
-		clusters, requests = append(clusters, &ledgered{scene: s}), append(requests, s.apply())
-	}
-	for i, cluster := range clusters {
-		cluster.succeeds(requests[i])
+	for _, cluster := range clusters {
+		lanes = append(lanes, &lane{assignment: &assignment{cluster: cluster, audited: true}, random: c.stream()})
 	}
 	for number := 1; c.faults() < *chaosFaults && c.hasTime(); number++ {
-		r := drawRound(t, random, len(clusters))
-		numbered(t, number, r.fault+"_in_"+strings.Join(r.operations, "+"), func(t *testing.T) { c.play(t, r, clusters) })
+		round := drawRound(t, random, min(*chaosRound, *chaosFaults-c.faults()), len(lanes))
+		numbered(t, number, "round", func(t *testing.T) { c.play(t, round, lanes) })
 	}
-	for i, cluster := range clusters {
-		requests[i] = cluster.delete(purge)
+	purgeAll(clusters)
+}
+
+// play strikes one fault after another. Then it leaves the clusters in peace, and all that they have begun must end well.
+func (c *chaosRun) play(t *testing.T, round []blow, lanes []*lane) {
+	harmed := false
+	for _, b := range round {
+		for until, first := time.Now().Add(b.delay), true; first || time.Now().Before(until); first = false {
+			for _, l := range lanes {
+				if l.audited {
+					name := draw(l.random, matching(t, undertakings, *chaosOperation))
+					l.assignment = l.cluster.assign(t, name, undertakings[name])
+				}
+				if harmed {
+					l.excuses = 1
+				}
+				l.advance()
+			}
+			time.Sleep(glance / 3)
+		}
+		harmed = harmed || !disturbances[b.fault].harmless
+		c.strike(b, lanes)
 	}
-	for i, cluster := range clusters {
-		cluster.succeeds(requests[i])
-		cluster.isGone()
+	for _, l := range lanes {
+		if harmed {
+			l.excuses = 2 // The request that runs, and one that is made before the status shows the last fault.
+		}
+		l.finish()
 	}
 }
 
-func (c *chaosRun) play(t *testing.T, r chaosRound, clusters []*ledgered) {
-	fault, tasks := disturbances[r.fault], make([]*assignment, len(clusters))
-	for i, cluster := range clusters {
-		tasks[i] = cluster.assign(t, undertakings[r.operations[i]], r.struck[i])
+func (c *chaosRun) strike(b blow, lanes []*lane) {
+	fault, victim := disturbances[b.fault], lanes[b.cluster]
+	var running []v1alpha1.Request
+	for _, l := range lanes {
+		if l.running != nil {
+			running = append(running, *l.running)
+		}
+		if fault.leavesClients && l.writers.pinned == nil && !l.goesBack && !l.down && !l.audited {
+			l.writers.pinned = l.writeToThisPrimary()
+		}
 	}
-	victim := tasks[r.cluster]
-	if fault.replaces {
-		victim.forgetCrashes()
-	}
-	for _, task := range tasks {
-		task.prepare(fault.leavesClients)
-	}
-	for _, task := range tasks {
-		task.begin()
-	}
-
-	time.Sleep(r.delay) // This and the next are the test's input, and no wait for anything.
-	target, mend := fault.strike(victim.scene, r.aim)
+	target, mend := fault.strike(victim.scene, b.aim)
 	if target == "" {
-		t.Logf("after %s there was nothing to strike", r.delay)
-	} else {
-		c.struck[r.fault]++
-		t.Logf("after %s: %s %s, for %s", r.delay, r.fault, target, r.length)
-	}
-	struck := time.Now()
-	time.Sleep(r.length)
-	mend()
-	var up time.Time
-	if fault.replaces {
-		up = victim.replacementUp(struck)
-	}
-
-	for _, task := range tasks {
-		outcome := task.outcome(task.request)
-		c.results[outcome.Result]++
-		t.Logf("%s: %s %s %s", task.spec.Engine, task.request.Type, outcome.Result, outcome.Message)
-		if fault.harmless {
-			require.Equal(t, v1alpha1.Succeeded, outcome.Result, "a crash changed the result")
-		}
-		if fault.replaces {
-			c.timeRecovery(task, r.fault, struck, up)
-		}
-		task.finish(outcome)
-	}
-	for _, task := range tasks {
-		c.rows += task.audit()
-	}
-}
-
-func (c *chaosRun) timeRecovery(task *assignment, fault string, struck, up time.Time) {
-	moved, interrupted := task.movedAgain(task.request, struck)
-	if !interrupted {
 		return
 	}
-	recovery := max(moved.Sub(up), 0).Round(100 * time.Millisecond)
-	c.recoveries[fault] = append(c.recoveries[fault], recovery)
-	if limit := disturbances[fault].recovery; limit > 0 {
-		require.LessOrEqual(task, recovery, limit, "workflow %s stood still after the replacement was up", task.request.WorkflowID())
+	struck := time.Now()
+	if c.struck[b.fault]++; running != nil {
+		c.inOperations++
+	}
+	victim.Logf("%s fault %d: %s %s, for %s", struck.Format(time.TimeOnly), c.faults(), b.fault, target, b.length)
+	time.Sleep(b.length) // The test's input, and no wait for anything.
+	if mend(); !fault.replaces {
+		return
+	}
+	up := victim.replacementUp(struck)
+	for _, request := range running {
+		if !fault.timed {
+			return
+		}
+		if moved, interrupted := victim.movedAgain(request, struck); interrupted {
+			c.recoveries[b.fault] = append(c.recoveries[b.fault], max(moved.Sub(up), 0).Round(100*time.Millisecond))
+		}
 	}
 }

@@ -9,9 +9,11 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
@@ -20,41 +22,57 @@ import (
 var (
 	chaosSeed       = flag.Uint64("seed", 0, "the seed of every choice; 0 picks one")
 	chaosFaults     = flag.Int("faults", 200, "how many faults to inject")
+	chaosRound      = flag.Int("round", 10, "how many of them follow each other before the clusters are left in peace")
 	chaosCycles     = flag.Int("cycles", 100, "how many clusters to create and delete")
+	chaosCrashes    = flag.Bool("crashes", true, "kill the worker after every step of every operation")
 	chaosFault      = flag.String("fault", "", "only the faults whose names match")
 	chaosOperation  = flag.String("operation", "", "only the operations whose names match")
-	chaosStopsAfter = flag.Duration("for", 8*time.Hour, "start no fault or cycle after this long")
+	chaosStopsAfter = flag.Duration("for", 4*time.Hour, "start no round or cycle after this long")
 )
 
 // chaosRun is one run, with what it has measured.
 type chaosRun struct {
-	end        time.Time
-	struck     map[string]int
-	results    map[v1alpha1.Result]int
-	recoveries map[string][]time.Duration
-	rows       int
-	cycles     int
+	seed, streams uint64
+	end           time.Time
+	struck        map[string]int
+	recoveries    map[string][]time.Duration
+	// inOperations is how many faults struck while a request had not ended.
+	inOperations int
+
+	mutex        sync.Mutex
+	results      map[v1alpha1.Result]int
+	rows, cycles int
 }
 
 // docs/chaos.md describes it. It disturbs everything, so no other test runs beside it.
 func TestChaos(t *testing.T) {
-	seed := *chaosSeed
-	if seed == 0 {
-		seed = 1 + rand.Uint64N(1e9)
-	}
 	run := &chaosRun{
-		end: time.Now().Add(*chaosStopsAfter), struck: map[string]int{}, results: map[v1alpha1.Result]int{}, recoveries: map[string][]time.Duration{},
+		seed: *chaosSeed, end: time.Now().Add(*chaosStopsAfter),
+		struck: map[string]int{}, results: map[v1alpha1.Result]int{}, recoveries: map[string][]time.Duration{},
 	}
-	t.Log("seed", seed)
+	if run.seed == 0 {
+		run.seed = 1 + rand.Uint64N(1e9)
+	}
+	t.Log("seed", run.seed)
 	defer func() {
 		run.report(t)
 		if t.Failed() {
-			t.Logf("FAILED with seed %d: to make the same choices again, add -seed %[1]d to the same flags", seed)
+			t.Logf("FAILED with seed %d: to make the same choices again, add -seed %[1]d to the same flags", run.seed)
 		}
 	}()
-	// Each part has its own stream, so that either can be repeated without the other.
-	_ = t.Run("faults", func(t *testing.T) { run.underFaults(t, rand.New(rand.NewPCG(seed, 1))) }) &&
-		t.Run("cycles", func(t *testing.T) { run.createAndDelete(t, rand.New(rand.NewPCG(seed, 2))) })
+	_ = t.Run("faults", run.underFaults) && t.Run("cycles", run.createAndDelete) && t.Run("crashes", run.crashAtEveryStep)
+}
+
+// stream is a new one, so that the timing of one part changes no choice of another.
+func (c *chaosRun) stream() *rand.Rand {
+	c.streams++
+	return rand.New(rand.NewPCG(c.seed, c.streams))
+}
+
+func (c *chaosRun) note(count func(*chaosRun)) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	count(c)
 }
 
 func (c *chaosRun) hasTime() bool { return time.Now().Before(c.end) }
@@ -67,12 +85,13 @@ func (c *chaosRun) faults() (total int) {
 }
 
 func (c *chaosRun) report(t *testing.T) {
-	t.Logf("%d of %d faults: %v", c.faults(), *chaosFaults, c.struck)
-	t.Logf("requests under a fault: %v; acknowledged rows: %d", c.results, c.rows)
+	t.Logf("%d of %d faults, %d of them during an operation: %v", c.faults(), *chaosFaults, c.inOperations, c.struck)
+	t.Logf("requests: %v; acknowledged rows: %d", c.results, c.rows)
 	t.Logf("%d of %d cycles", c.cycles, *chaosCycles)
 	for _, fault := range slices.Sorted(maps.Keys(c.recoveries)) {
 		times := slices.Sorted(slices.Values(c.recoveries[fault]))
-		t.Logf("after %s, %d workflows moved again: median %s, longest %s", fault, len(times), times[len(times)/2], times[len(times)-1])
+		t.Logf("after %s, %d workflows moved again: median %s, longest %s", fault, len(times), times[len(times)/2], slices.Max(times))
+		assert.LessOrEqual(t, slices.Max(times), recoveryLimit, "a workflow stood still after the replacement was up")
 	}
 }
 
@@ -89,15 +108,40 @@ func chaosScenes(t *testing.T, instances int32) (all []*scene) {
 	return all
 }
 
-// drawName picks one of the keys that match.
-func drawName[T any](t *testing.T, random *rand.Rand, from map[string]T, pattern string) string {
+func (c *chaosRun) provisioned(scenes ...*scene) (clusters []*ledgered) {
+	var requests []v1alpha1.Request
+	for _, s := range scenes {
+		clusters, requests = append(clusters, &ledgered{scene: s, run: c}), append(requests, s.apply())
+	}
+	for i, s := range scenes {
+		s.succeeds(requests[i])
+		s.backupsSucceed()
+	}
+	return clusters
+}
+
+func purgeAll(clusters []*ledgered) {
+	var requests []v1alpha1.Request
+	for _, cluster := range clusters {
+		requests = append(requests, cluster.delete(purge))
+	}
+	for i, cluster := range clusters {
+		cluster.succeeds(requests[i])
+		cluster.isGone()
+	}
+}
+
+// matching has the keys that match, in order.
+func matching[T any](t *testing.T, from map[string]T, pattern string) []string {
 	form, err := regexp.Compile(pattern)
 	require.NoError(t, err)
 	all := slices.Sorted(maps.Keys(from))
-	matching := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !form.MatchString(name) })
-	require.NotEmpty(t, matching, "%q matches none of %v", pattern, all)
-	return matching[random.IntN(len(matching))]
+	found := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !form.MatchString(name) })
+	require.NotEmpty(t, found, "%q matches none of %v", pattern, all)
+	return found
 }
+
+func draw[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }
 
 // drawPause favours the first moments, in which most happens.
 func drawPause(random *rand.Rand, longest time.Duration) time.Duration {

@@ -21,6 +21,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/e2e/rig"
+	"github.com/holdfast-db/holdfast/internal/doctor"
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/k8s"
 )
@@ -39,6 +40,9 @@ func (s *scene) temporalAddress() string {
 }
 
 func (s *scene) temporal() temporal.Client {
+	if s.external != nil {
+		return s.external.Client
+	}
 	connection := must(temporal.Dial(temporal.Options{Identity: "test", HostPort: s.temporalAddress()}))(s)
 	s.Cleanup(connection.Close)
 	return connection
@@ -73,7 +77,7 @@ func (s *scene) events() []corev1.Event {
 // logs has the last lines of each container of the cluster and the worker.
 func (s *scene) logs(lines int64) string {
 	var all strings.Builder
-	for _, pod := range append(s.live().Pods, *s.worker()) {
+	for _, pod := range append(s.live().Pods, must(doctor.Workers(s.ctx, s.kube, rig.Worker.Namespace))(s)...) {
 		for _, container := range append(pod.Spec.InitContainers, pod.Spec.Containers...) {
 			log, _ := s.kube.Logs(s.ctx, &pod, container.Name, lines) // It may not have started.
 			fmt.Fprintf(&all, "--- %s/%s\n%s", pod.Name, container.Name, log)

@@ -45,6 +45,8 @@ type scene struct {
 	client *starter.Client
 	// spec is what apply applies.
 	spec v1alpha1.ClusterSpec
+	// external is the Temporal that the workers use, unless that is the embedded one.
+	external *externalTemporal
 }
 
 func newScene(t *testing.T, instances int32) *scene {
@@ -71,6 +73,13 @@ func (s *scene) clean() {
 	if request, err := s.client.Delete(s.ctx, s.Namespace, s.Name, v1alpha1.DeleteOptions{Policy: v1alpha1.Purge, AbandonBackups: true}); err == nil {
 		s.succeeds(request)
 	}
+}
+
+// in is the same scene for a subtest.
+func (s *scene) in(t *testing.T) *scene {
+	part := *s
+	part.T = t
+	return &part
 }
 
 // beside is another cluster in the same namespace.
