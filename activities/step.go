@@ -3,18 +3,14 @@ package activities
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/engines"
-	"github.com/holdfast-db/holdfast/internal/fault"
 	"github.com/holdfast-db/holdfast/internal/inventory"
 	"github.com/holdfast-db/holdfast/internal/names"
 	"github.com/holdfast-db/holdfast/internal/plan"
@@ -55,28 +51,6 @@ type step struct {
 	nudged time.Time
 }
 
-// holds returns fault.ErrSuperseded unless this run has the turn, and nothing else is to have it.
-func holds(ctx context.Context, cluster *v1alpha1.DatabaseCluster) error {
-	if op := cluster.Status.Operation; op == nil || op.RunID != runID(ctx) {
-		return fault.ErrSuperseded
-	}
-	if held := cluster.Holds(cluster.Status.Operation.Type); held != "" {
-		return fault.Interrupted(held)
-	}
-	if cluster.MustYield() {
-		return fault.ErrSuperseded
-	}
-	return nil
-}
-
-// gone turns the absence of the resource into the end of its operation.
-func gone(err error) error {
-	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("%w: the resource is gone", fault.ErrSuperseded)
-	}
-	return err
-}
-
 // changeStatus edits the status of a cluster whose turn this run holds.
 func (s *step) changeStatus(ctx context.Context, edit func(*v1alpha1.ClusterStatus)) error {
 	return gone(s.Kube.ChangeStatus(ctx, s.Cluster.Key(s.Cluster.Name), s.resource, func() error {
@@ -89,17 +63,20 @@ func (s *step) changeStatus(ctx context.Context, edit func(*v1alpha1.ClusterStat
 }
 
 func (s *step) publish(ctx context.Context, waitingFor string) error {
-	return s.changeStatus(ctx, func(*v1alpha1.ClusterStatus) {
+	return s.changeStatus(ctx, func(status *v1alpha1.ClusterStatus) {
+		status.Operation.Activity = activityNumber(ctx)
 		s.resource.Advance(v1alpha1.Progress{Step: s.Summary, WaitingFor: waitingFor}, s.Disrupts)
 	})
 }
 
 func (a *Activities) runStep(ctx context.Context, in StepInput, check func(*step, context.Context) error) (err error) {
-	s := &step{Activities: a, StepInput: in, resource: &v1alpha1.DatabaseCluster{}}
-	if err := s.publish(ctx, ""); err != nil {
+	tenure, guarded := &tenure{kube: a.Kube, resource: in.Cluster.Key(in.Cluster.Name)}, *a
+	guarded.Kube = a.Kube.Guarded(tenure.guard)
+	s := &step{Activities: &guarded, StepInput: in, resource: &v1alpha1.DatabaseCluster{}}
+	if err := tenure.renew(func() error { return s.publish(ctx, "") }); err != nil {
 		return err
 	}
-	if s.live, err = inventory.Read(ctx, a.Kube, in.Cluster); err != nil {
+	if s.live, err = inventory.Read(ctx, s.Kube, in.Cluster); err != nil {
 		return err
 	}
 	s.spec = s.resource.Spec.WithDefaults()
@@ -118,7 +95,7 @@ func (a *Activities) runStep(ctx context.Context, in StepInput, check func(*step
 	if s.target != nil {
 		epoch = cmp.Or(in.Epoch, s.target.Epoch)
 	}
-	s.secrets, s.db = secrets.Store{Kube: a.Kube, Cluster: in.Cluster, Epoch: epoch}, s.engine.Open(a.Kube, in.Cluster, epoch)
+	s.secrets, s.db = secrets.Store{Kube: s.Kube, Cluster: in.Cluster, Epoch: epoch}, s.engine.Open(s.Kube, in.Cluster, epoch)
 	defer s.db.Close()
 	if s.target != nil {
 		s.secrets.Hosts = s.target.PublishedHosts()
@@ -128,11 +105,11 @@ func (a *Activities) runStep(ctx context.Context, in StepInput, check func(*step
 	return a.wait(ctx, s.waiting(ctx), func(ctx context.Context) error {
 		if !first {
 			s.resource = &v1alpha1.DatabaseCluster{}
-			if err := cmp.Or(gone(a.Kube.Get(ctx, in.Cluster.Key(in.Cluster.Name), s.resource)), holds(ctx, s.resource)); err != nil {
-				return err
+			look := func() error {
+				return cmp.Or(gone(a.Kube.Get(ctx, tenure.resource, s.resource)), holds(ctx, s.resource))
 			}
-			if s.resource.Status.Operation.Step != s.Summary { // This attempt was given up for dead, and must not act during a later step.
-				return errors.New("the operation has gone on to another step")
+			if err := tenure.renew(look); err != nil {
+				return err
 			}
 		}
 		if first = false; in.Holding {

@@ -104,6 +104,7 @@ func (a *Activities) claim(ctx context.Context, cluster *v1alpha1.DatabaseCluste
 		cluster.Status.NamespaceDeleted = terminating
 	}
 	cluster.Begin(run)
+	cluster.Status.Operation.Activity = activityNumber(ctx)
 	return nil
 }
 

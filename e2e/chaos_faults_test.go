@@ -78,10 +78,10 @@ func cutS3(s *scene, _ int) (string, func()) {
 // aimedPod is the primary half of the time, and otherwise any running pod of the cluster, a Job's too. It may be nil.
 func (s *scene) aimedPod(aim int) *corev1.Pod {
 	live := s.live()
-	if primary := live.Primary(); primary != "" && aim%2 == 0 {
+	if primary := live.Primary(); primary != "" && aim%2 == 0 && live.Pod(primary).DeletionTimestamp == nil {
 		return live.Pod(primary)
 	}
-	running := slices.DeleteFunc(live.Pods, func(pod corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning })
+	running := slices.DeleteFunc(live.Pods, func(pod corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning || pod.DeletionTimestamp != nil })
 	if len(running) == 0 {
 		return nil
 	}

@@ -22,7 +22,7 @@ import (
 var (
 	chaosSeed       = flag.Uint64("seed", 0, "the seed of every choice; 0 picks one")
 	chaosFaults     = flag.Int("faults", 200, "how many faults to inject")
-	chaosRound      = flag.Int("round", 10, "how many of them follow each other before the clusters are left in peace")
+	chaosRound      = flag.Int("round", 25, "how many of them follow each other before the clusters are left in peace")
 	chaosCycles     = flag.Int("cycles", 100, "how many clusters to create and delete")
 	chaosCrashes    = flag.Bool("crashes", true, "kill the worker after every step of every operation")
 	chaosFault      = flag.String("fault", "", "only the faults whose names match")

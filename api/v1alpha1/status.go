@@ -141,6 +141,9 @@ type Progress struct {
 type Operation struct {
 	Run      `json:",inline"`
 	Progress `json:",inline"`
+	// The ID of the workflow's activity that last began. An earlier one that was given up for dead then changes nothing.
+	// +optional
+	Activity int64 `json:"activity,omitempty"`
 	// What its outcome is to say if it succeeds, such as how far a restore got.
 	// +optional
 	Note string `json:"note,omitempty"`

@@ -29,18 +29,17 @@ var faults = []fault{
 	{name: "dies after", points: atTheEnd, strike: die, unseen: true},
 	{name: "dies midway", points: midway, strike: die, unseen: true},
 	{name: "twice", points: anywhere, strike: twice, unseen: true},
+	{name: "wakes late", points: beforeTheEnd, strike: wakeLate, unseen: true},
 	{name: "fails", points: anywhere, strike: fail},
 	{name: "cancel", points: anywhere, strike: cancel},
 	{name: "delete", points: anywhere, strike: arrives(v1alpha1.DeleteOptions{RunningBackups: v1alpha1.CancelBackups}), deletes: true},
 	{name: "purge", points: anywhere, strike: arrives(purge), deletes: true},
 }
 
-// late is a fault that Holdfast does not always withstand: a step checks that its run has the turn, not that it is still that run's step.
-var late = fault{name: "wakes late", points: anywhere, strike: wakeLate, unseen: true}
-
-func atTheEnd(writes int) (int, int) { return writes, writes }
-func midway(writes int) (int, int)   { return 1, writes - 1 }
-func anywhere(writes int) (int, int) { return 0, writes }
+func atTheEnd(writes int) (int, int)     { return writes, writes }
+func midway(writes int) (int, int)       { return 1, writes - 1 }
+func beforeTheEnd(writes int) (int, int) { return 0, writes - 2 }
+func anywhere(writes int) (int, int)     { return 0, writes }
 
 // scene is the first attempt at a step of the run that is on trial.
 type scene struct {
@@ -84,7 +83,9 @@ func (s scene) overlap(ctx context.Context, untilHeartbeat func()) (any, error) 
 	zombie, stop := context.WithCancel(context.WithoutCancel(ctx))
 	givenUp := make(chan struct{})
 	go func() { _, _ = s.interrupted(zombie, func() { close(givenUp) }) }()
-	<-givenUp
+	if <-givenUp; s.thaw != nil {
+		time.Sleep(5 * activities.HeartbeatInterval)
+	}
 	defer func() {
 		go func() {
 			untilHeartbeat()

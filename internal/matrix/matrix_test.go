@@ -22,7 +22,6 @@ import (
 var (
 	seed       = flag.Uint64("seed", 1, "decides how long everything takes, and where in a step a fault strikes")
 	everyWrite = flag.Bool("every-write", false, "strike at each write of a step, and not at one")
-	withLate   = flag.Bool("late", false, "also freeze an attempt, and wake it during later steps")
 )
 
 func TestMain(m *testing.M) {
@@ -32,17 +31,13 @@ func TestMain(m *testing.M) {
 }
 
 func TestMatrix(t *testing.T) {
-	columns := faults
-	if *withLate {
-		columns = append(columns, late)
-	}
 	for _, r := range rows {
 		t.Run(r.name, func(t *testing.T) {
 			t.Parallel()
 			c, cells := clean{row: r}, 0
 			synctest.Test(t, c.run)
 			for i, step := range c.steps {
-				for _, fault := range columns {
+				for _, fault := range faults {
 					for _, after := range fault.pointsIn(step, draw(*seed, r.name, i, fault.name)) {
 						cells++
 						t.Run(fmt.Sprintf("%02d %s/%s/%d", i+1, step.kind, fault.name, after), func(t *testing.T) {

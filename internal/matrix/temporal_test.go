@@ -30,6 +30,9 @@ var installation = engines.Installation{Home: "holdfast", Worker: "worker", Post
 // keepTime is an activity that lasts as long as its workflow. Without one that runs, the testsuite skips timers on a clock of its own.
 const keepTime = "KeepTime"
 
+// firstActivity is above the IDs that the testsuite gives by itself.
+const firstActivity = 100
+
 // run is a workflow on the testsuite. Its interceptors do what a server would, and the testsuite does not: they give it
 // an ID of its own, pass a cancel on to the running activity, and await that if the workflow has asked to.
 type run struct {
@@ -203,7 +206,7 @@ func (o *workflowOutbound) ExecuteActivity(ctx workflow.Context, name string, ar
 	cancelled, cancel := context.WithCancel(context.Background())
 	c := &call{index: o.scheduled, options: workflow.GetActivityOptions(ctx), cancelled: cancelled}
 	o.scheduled++
-	c.options.ActivityID, c.options.HeartbeatTimeout = fmt.Sprint("step ", c.index), 0 // A worker dies only where a fault says so.
+	c.options.ActivityID, c.options.HeartbeatTimeout = fmt.Sprint(firstActivity+c.index), 0 // A worker dies only where a fault says so.
 	o.run.calls.Store(c.options.ActivityID, c)
 	awaited := ctx
 	if c.options.WaitForCancellation {

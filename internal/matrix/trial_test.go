@@ -57,7 +57,7 @@ type moment struct {
 func (m moment) resume(t *testing.T, seed uint64) *trial {
 	time.Sleep(time.Until(m.at))
 	world := m.world.Fork(seed)
-	world.BeforeWrite = beforeWrite
+	world.BeforeWrite, world.AfterWrite = beforeWrite, afterWrite
 	tr := &trial{
 		T: t, seed: seed, world: world, kube: world.Client(), user: starter.For(world.Client(), "a user", ""),
 		last: m.last, fewestReady: math.MaxInt, runs: map[string]*run{},
@@ -167,7 +167,7 @@ type attempt struct {
 	// strike, if set, is called once that many writes have begun, and before the next.
 	strike func()
 	after  int
-	// thaw, if set, holds that next write back, and all later ones.
+	// thaw, if set, holds back the answer to that next write, and to all later ones.
 	thaw chan struct{}
 }
 
@@ -180,12 +180,20 @@ func beforeWrite(ctx context.Context, about client.Object) {
 	what := cmp.Or(names.Member(about), fmt.Sprintf("%T", about))
 	time.Sleep(time.Duration(draw(a.seed, what, time.Now().UnixNano()) % uint64(20*time.Millisecond)))
 	a.lock.Lock()
-	a.writes++
-	struck := a.writes > a.after
-	if struck {
+	defer a.lock.Unlock()
+	if a.writes++; a.writes > a.after {
 		a.strikeOnce()
 	}
-	if a.lock.Unlock(); struck && a.thaw != nil {
+}
+
+func afterWrite(ctx context.Context) {
+	a, ok := ctx.Value(attemptKey{}).(*attempt)
+	if !ok || a.thaw == nil {
+		return
+	}
+	a.lock.Lock()
+	struck := a.writes > a.after
+	if a.lock.Unlock(); struck {
 		<-a.thaw
 	}
 }

@@ -30,7 +30,8 @@ func Install() {
 type simulated struct{ engine.Engine }
 
 func (e simulated) Open(kube *k8s.Client, cluster names.Cluster, epoch string) engine.Database {
-	return database{real: e.Engine.Open(kube, cluster, epoch), world: kube.WithWatch.(api).World, scope: Scope{cluster, epoch}}
+	world := kube.Status().(statusAPI).api.World // The client itself may be wrapped.
+	return database{real: e.Engine.Open(kube, cluster, epoch), world: world, scope: Scope{cluster, epoch}}
 }
 
 func (simulated) Administer(context.Context, engine.Server) (engine.Admin, error) {

@@ -25,6 +25,8 @@ import (
 type World struct {
 	// BeforeWrite, if set, is called ahead of each change to an object or a server. If ctx has ended by then, there is none.
 	BeforeWrite func(ctx context.Context, about client.Object)
+	// AfterWrite, if set, is called before the writer has the answer.
+	AfterWrite func(ctx context.Context)
 
 	lock     sync.Mutex
 	chance   *rand.Rand
@@ -128,6 +130,9 @@ func (w *World) read(ctx context.Context, request func() error) error {
 func (w *World) write(ctx context.Context, about client.Object, request func() error) error {
 	if w.BeforeWrite != nil {
 		w.BeforeWrite(ctx, about)
+	}
+	if w.AfterWrite != nil {
+		defer w.AfterWrite(ctx)
 	}
 	return w.read(ctx, request)
 }

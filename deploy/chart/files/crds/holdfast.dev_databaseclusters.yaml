@@ -1112,6 +1112,11 @@ spec:
                     description: The number of an action, such as a switchover.
                     format: int64
                     type: integer
+                  activity:
+                    description: The ID of the workflow's activity that last began.
+                      An earlier one that was given up for dead then changes nothing.
+                    format: int64
+                    type: integer
                   attempt:
                     description: The value of the holdfast.dev/attempt annotation.
                     format: int64
