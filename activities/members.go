@@ -11,6 +11,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/fault"
+	"github.com/holdfast-db/holdfast/internal/inventory"
 	"github.com/holdfast-db/holdfast/internal/names"
 	"github.com/holdfast-db/holdfast/internal/plan"
 	"github.com/holdfast-db/holdfast/k8s"
@@ -110,8 +111,24 @@ func (s *step) healthy(ctx context.Context, members []string) error {
 	return nil
 }
 
+// giveUpIfCutShort has the undo discard volumes that this provision has made, and on which no user exists yet.
+func (s *step) giveUpIfCutShort(ctx context.Context) error {
+	if s.live.Applied != nil || s.live.Inherited || s.target.Seeded || s.live.Unproven(s.target.Epoch) {
+		return nil
+	}
+	cutShort, err := s.db.CutShort(ctx)
+	if err != nil || !cutShort {
+		return err
+	}
+	if s.live, err = inventory.Read(ctx, s.Kube, s.Cluster); err != nil {
+		return err
+	}
+	return cmp.Or(s.mark(ctx, func(claim *corev1.PersistentVolumeClaim) { claim.Annotations[names.AnnotationUnproven] = "true" }),
+		fault.Final("a pod died while it made the empty database; the provision is tried again by itself, or at once with: holdfast retry %s -n %s", s.Cluster.Name, s.Cluster.Namespace))
+}
+
 func (s *step) awaitPrimary(ctx context.Context) error {
-	if err := s.db.Found(ctx, s.target.Blueprint, s.Names); err != nil {
+	if err := cmp.Or(s.giveUpIfCutShort(ctx), s.db.Found(ctx, s.target.Blueprint, s.Names)); err != nil {
 		return err
 	}
 	primary, err := s.db.LastPrimary(ctx)

@@ -52,6 +52,8 @@ type Database interface {
 	Health(ctx context.Context, member string) error
 	// Found lets the first instances of an epoch elect a primary. No other instance runs.
 	Found(ctx context.Context, blueprint Blueprint, members []string) error
+	// CutShort reports whether the making of an empty database was interrupted, and will never end. It is only for an epoch that had no data.
+	CutShort(ctx context.Context) (bool, error)
 	// Join waits until the instances count as members, and Leave until one no longer does.
 	Join(ctx context.Context, blueprint Blueprint, members []string) error
 	Leave(ctx context.Context, member string) error

@@ -56,6 +56,9 @@ func (d *database) LastPrimary(ctx context.Context) (last string, err error) {
 	return "", nil
 }
 
+// CutShort is never so, since mongod makes its files again and Found can be repeated.
+func (*database) CutShort(context.Context) (bool, error) { return false, nil }
+
 // ForgetElection keeps the terms: they only grow, and the volume's mark decides who starts.
 func (*database) ForgetElection(context.Context) error { return nil }
 

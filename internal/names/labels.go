@@ -67,6 +67,7 @@ const (
 	// AnnotationShelved is the time at which a volume's epoch stopped serving.
 	AnnotationShelved = Prefix + "shelved"
 	// AnnotationUnproven is "true" on a volume that a restore or a major upgrade fills, until it serves. Its epoch holds nothing but a copy.
+	// It is also on the volumes of an empty database that was never finished.
 	AnnotationUnproven = Prefix + "unproven"
 	// AnnotationThrough is, on the pod of a major upgrade, the log file in which the old primary's clients were shut out.
 	AnnotationThrough = Prefix + "through"

@@ -30,6 +30,8 @@ type Election struct {
 	Voters []string
 	// Switching is set from a switchover's request until the new primary has taken over.
 	Switching bool
+	// SystemID is nil until a member begins a bootstrap, and then empty until one has data.
+	SystemID *string
 }
 
 // ReadElection reads the state of one epoch. A cluster that never got an epoch has held no election.
@@ -43,6 +45,10 @@ func ReadElection(ctx context.Context, kube *k8s.Client, cluster names.Cluster, 
 	var election Election
 	for _, state := range list.Items {
 		switch strings.TrimPrefix(state.Name, scope) {
+		case configSuffix:
+			if id, begun := state.Annotations["initialize"]; begun {
+				election.SystemID = &id
+			}
 		case leaderSuffix:
 			election.Leader = state.Annotations["leader"]
 		case syncSuffix:
@@ -65,6 +71,7 @@ func ForgetElection(ctx context.Context, kube *k8s.Client, cluster names.Cluster
 // The states of a member that Holdfast acts on.
 const (
 	StateRunning     = "running"
+	StateStopped     = "stopped"
 	StateCloning     = "creating replica"
 	StateStartFailed = "start failed"
 )

@@ -33,6 +33,8 @@ type database struct {
 	handover chan error
 	// holding says that the poolers have been asked to hold their clients.
 	holding bool
+	// bootstrapSeen is when a bootstrap last showed no sign of having died.
+	bootstrapSeen time.Time
 }
 
 // Open implements engine.Engine.

@@ -162,6 +162,8 @@ func (d database) Found(ctx context.Context, _ engine.Blueprint, members []strin
 	return d.reconfigure(ctx, false, func([]string) []string { return members })
 }
 
+func (database) CutShort(context.Context) (bool, error) { return false, nil }
+
 func (d database) Join(ctx context.Context, _ engine.Blueprint, joining []string) error {
 	return d.reconfigure(ctx, true, func(members []string) []string { return append(members, joining...) })
 }
