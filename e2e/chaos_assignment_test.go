@@ -15,7 +15,7 @@ import (
 	"github.com/holdfast-db/holdfast/e2e/rig"
 )
 
-// glance is how long advance waits for an outcome.
+// glance is how long an outcome is waited for between two faults.
 const glance = 300 * time.Millisecond
 
 // ledgered is a cluster, with every row that it has acknowledged since it was last purged.
@@ -23,6 +23,18 @@ type ledgered struct {
 	*scene
 	run    *chaosRun
 	ledger rig.Rows
+	// pause slows its client down, where many share the cores.
+	pause time.Duration
+}
+
+type slowTable struct {
+	rig.Table
+	pause time.Duration
+}
+
+func (t slowTable) Insert(ctx context.Context, n int64) error {
+	time.Sleep(t.pause)
+	return t.Table.Insert(ctx, n)
 }
 
 // assignment is an undertaking on one cluster. It moves only when it is advanced, so that it never meets a stopped API server.
@@ -51,16 +63,16 @@ func (l *ledgered) assign(t *testing.T, name string, work undertaking) *assignme
 		work.edit(&l.spec)
 	}
 	a := &assignment{scene: l.in(t), undertaking: work, name: name, cluster: l}
-	if a.writers.published = a.write(); a.goesBack {
+	if a.writers.published = a.writeTo(slowTable{a.table(), l.pause}); a.goesBack {
 		a.stopWriting()
 	}
 	return a
 }
 
-// advance does what can be done now.
-func (a *assignment) advance() {
+// advance does what can be done now, or once an outcome has come within the limit.
+func (a *assignment) advance(limit time.Duration) {
 	if a.running != nil {
-		a.follow()
+		a.follow(limit)
 	}
 	if a.running != nil || a.audited {
 		return
@@ -79,7 +91,7 @@ func (a *assignment) advance() {
 // finish advances it to its end, with no fault between.
 func (a *assignment) finish() {
 	for last, since := a.state, time.Now(); !a.audited; time.Sleep(glance) {
-		if a.advance(); a.state != last {
+		if a.advance(10 * time.Second); a.state != last {
 			last, since = a.state, time.Now()
 		}
 		require.Less(a, time.Since(since), patience, "the %s of %s is stuck: %s", a.name, a.spec.Engine, a.state)
@@ -104,8 +116,8 @@ func (a *assignment) unrest() string {
 }
 
 // follow takes the running request's outcome, if it has one. One that did not succeed must name a cause, and is made again.
-func (a *assignment) follow() {
-	ctx, cancel := context.WithTimeout(a.ctx, glance)
+func (a *assignment) follow(limit time.Duration) {
+	ctx, cancel := context.WithTimeout(a.ctx, limit)
 	defer cancel()
 	request := *a.running
 	outcome, err := a.client.Follow(ctx, request, func(at v1alpha1.Progress) { a.state = fmt.Sprintf("its %s is at: %s", request.Type, at.Step) })

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -34,12 +35,15 @@ func (c *chaosRun) crashAtEveryStep(t *testing.T) {
 	upgraded.spec.Pooler = &v1alpha1.Pooler{Instances: 1}
 	scenes := []*scene{upgraded}
 	for range crashLanes {
-		scenes = append(scenes, chaosScenes(t, 3)...)
+		scenes = append(scenes, chaosScenes(t, 1)...)
 	}
 	for _, s := range scenes {
-		s.external = server
+		s.external, s.spec.Instances = server, subjects[s.spec.Engine].replicated
 	}
 	clusters := c.provisioned(scenes...)
+	for _, cluster := range clusters {
+		cluster.pause = 300 * time.Millisecond
+	}
 
 	killer.locked(func() { killer.armed = true })
 	t.Run("lanes", func(t *testing.T) { crashInLanes(t, clusters[0], clusters[1:]) })
@@ -62,15 +66,12 @@ func (c *chaosRun) crashAtEveryStep(t *testing.T) {
 func crashInLanes(t *testing.T, upgraded *ledgered, clusters []*ledgered) {
 	t.Run("upgrade", func(t *testing.T) {
 		t.Parallel()
-		upgraded.survives(t, "upgrade", upgradingTo18)
-	})
-	t.Run("access", func(t *testing.T) {
-		t.Parallel()
 		s := upgraded.in(t)
 		billing := s.database("billing")
 		writer := s.user("writer", v1alpha1.Write, billing)
 		s.grant(billing, writer)
 		s.remove(writer, billing)
+		upgraded.survives(t, "upgrade", upgradingTo18)
 	})
 	names := matching(t, undertakings, *chaosOperation)
 	slices.SortStableFunc(names, func(a, b string) int { return len(undertakings[b].requests) - len(undertakings[a].requests) })

@@ -38,7 +38,7 @@ var undertakings = map[string]undertaking{
 	"resources": editing(func(spec *v1alpha1.ClusterSpec) {
 		spec.Resources.Requests = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(theOther(spec.Resources.Requests.Memory().String(), "200Mi", "210Mi"))}
 	}),
-	"scale":  editing(func(spec *v1alpha1.ClusterSpec) { spec.Instances = theOther(spec.Instances, 4, 3) }),
+	"scale":  editing(func(spec *v1alpha1.ClusterSpec) { spec.Instances = theOther(spec.Instances, 3, 4) }),
 	"grow":   editing(func(spec *v1alpha1.ClusterSpec) { spec.Storage.Size.Add(resource.MustParse("256Mi")) }),
 	"move":   editing(func(spec *v1alpha1.ClusterSpec) { spec.Storage.Class = theOther(spec.Storage.Class, "fixed", "local") }),
 	"backup": {requests: []asking{askBackup}},

@@ -78,7 +78,7 @@ func (c *chaosRun) play(t *testing.T, round []blow, lanes []*lane) {
 				if harmed {
 					l.excuses = 1
 				}
-				l.advance()
+				l.advance(glance)
 			}
 			time.Sleep(glance / 3)
 		}

@@ -5,6 +5,7 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"log/slog"
 	"maps"
 	"math/rand/v2"
 	"regexp"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/klog/v2"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 )
@@ -54,6 +56,7 @@ func TestChaos(t *testing.T) {
 		run.seed = 1 + rand.Uint64N(1e9)
 	}
 	t.Log("seed", run.seed)
+	klog.SetSlogLogger(slog.New(slog.DiscardHandler)) // The test's own watches break all the time.
 	defer func() {
 		run.report(t)
 		if t.Failed() {

@@ -104,7 +104,7 @@ func (s *scene) explain() {
 		fmt.Fprintln(&text, user.Name, user.Status.Verdict())
 	}
 	for _, event := range s.events() {
-		if event.Type == corev1.EventTypeWarning {
+		if event.Type == corev1.EventTypeWarning && event.Reason != "Unhealthy" { // Each start of a pod fails its probe at first.
 			fmt.Fprintf(&text, "%s %s: %s\n", event.LastTimestamp.Format("15:04:05"), event.InvolvedObject.Name, event.Message)
 		}
 	}

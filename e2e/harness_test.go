@@ -211,8 +211,10 @@ func (s *scene) query(sql string) (answer string) {
 	return answer
 }
 
-func (s *scene) write() *rig.Writer {
-	writer := must(rig.Write(s.ctx, s.table()))(s)
+func (s *scene) write() *rig.Writer { return s.writeTo(s.table()) }
+
+func (s *scene) writeTo(table rig.Table) *rig.Writer {
+	writer := must(rig.Write(s.ctx, table))(s)
 	s.Cleanup(func() { writer.Stop() })
 	return writer
 }
