@@ -112,6 +112,9 @@ func (d *Database) State() *AccessStatus { return &d.Status.AccessStatus }
 // Validate implements Access.
 func (d *Database) Validate() field.ErrorList {
 	path := field.NewPath("spec")
+	if errs := tooLarge(path, d.Spec, MaxSpecBytes); errs != nil {
+		return errs
+	}
 	return slices.Concat(validateAccess(d), identifiers(path.Child("owner"), cmp.Or(d.Spec.Owner, "default")),
 		identifiers(path.Child("schemas"), d.Spec.Schemas...), identifiers(path.Child("extensions"), d.Spec.Extensions...))
 }

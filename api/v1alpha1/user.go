@@ -253,6 +253,9 @@ func (u *DatabaseUser) SecretName() string { return cmp.Or(u.Spec.SecretName, u.
 // Validate implements Access.
 func (u *DatabaseUser) Validate() field.ErrorList {
 	spec, path := u.Spec, field.NewPath("spec")
+	if errs := tooLarge(path, spec, MaxSpecBytes); errs != nil {
+		return errs
+	}
 	errs := slices.Concat(validateAccess(u), objectName(path.Child("secretName"), spec.SecretName), identifiers(path.Child("memberOf"), spec.MemberOf...),
 		validateExtras(path.Child("secret"), spec.Secret.Labels, spec.Secret.Annotations))
 	if len(spec.Grants) == 0 {

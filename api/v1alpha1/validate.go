@@ -12,14 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// The limits of a cluster. The schema's markers repeat them.
-const (
-	// MaxNameLength leaves room for every derived name. The tightest is a StatefulSet's, at 52.
-	MaxNameLength   = 40
-	MaxInstances    = 9
-	MaxRepositories = 4
-)
-
 var (
 	// A repository's name has no '-', so that no two clusters derive the same claim name from it.
 	repositoryName = regexp.MustCompile(`^[a-z][a-z0-9]{0,19}$`)
@@ -29,12 +21,16 @@ var (
 
 // Validate checks what holds for every engine and needs no look at the Kubernetes cluster.
 func (c *DatabaseCluster) Validate() field.ErrorList {
-	var errs field.ErrorList
+	path := field.NewPath("spec")
+	errs := c.Spec.tooLarge(path)
+	if errs != nil {
+		return errs
+	}
 	if len(c.Name) > MaxNameLength || len(validation.IsDNS1035Label(c.Name)) > 0 {
 		errs = append(errs, field.Invalid(field.NewPath("metadata", "name"), c.Name,
 			"must be at most 40 lower-case letters, digits and '-', starting with a letter and not ending with '-'"))
 	}
-	spec, path := c.Spec.WithDefaults(), field.NewPath("spec")
+	spec := c.Spec.WithDefaults()
 	if backups := spec.Backups; len(backups.Repositories) == 0 && (backups.Schedule+backups.IncrementalSchedule+backups.Verify.Schedule != "" || spec.Deletion.FinalBackup) {
 		errs = append(errs, field.Required(path.Child("backups", "repositories"), "a schedule or a final backup needs a repository"))
 	}

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/access"
 	"github.com/holdfast-db/holdfast/internal/fault"
 	"github.com/holdfast-db/holdfast/internal/manifest"
 	"github.com/holdfast-db/holdfast/k8s"
@@ -44,6 +45,9 @@ func (a *app) withFiles(command *cobra.Command, run func(context.Context, bundle
 			resources = append(resources, read...)
 		}
 		b, err := a.place(resources)
+		if err == nil {
+			err = b.validate()
+		}
 		if err != nil {
 			return err
 		}
@@ -85,6 +89,18 @@ func (a *app) place(resources []client.Object) (b bundle, err error) {
 	}
 	slices.SortStableFunc(b.access, func(x, y v1alpha1.Access) int { return cmp.Compare(x.ResourceKind(), y.ResourceKind()) })
 	return b, nil
+}
+
+// validate makes the checks that need no request, so that a slip at the end of a long file is refused at once.
+func (b bundle) validate() error {
+	var errs []error
+	for _, cluster := range b.clusters {
+		errs = append(errs, about(cluster, fault.Invalid(cluster.Validate())))
+	}
+	for _, resource := range b.access {
+		errs = append(errs, about(resource, access.Validate(resource)))
+	}
+	return errors.Join(errs...)
 }
 
 func about(resource client.Object, err error) error {

@@ -59,6 +59,8 @@ func TestBadCommandLineIsRefusedBeforeAnyRequest(t *testing.T) {
 		{line: "apply -f -", want: "there is no DatabaseCluster, Database or DatabaseUser in it"},
 		{line: "apply -f - -n other", input: validManifest, want: "db: metadata.namespace is shop, but --namespace is other"},
 		{line: "apply -f -", input: validManifest + "---" + validManifest, want: "db: it is given twice"},
+		{line: "apply -f -", input: validManifest + "---" + strings.Replace(validManifest, "name: db", "name: DB", 1), want: "DB: metadata.name"},
+		{line: "apply -f -", input: validManifest + "---\n{apiVersion: holdfast.dev/v1alpha1, kind: Database, metadata: {name: a}}", want: "Database a: spec.cluster"},
 		{line: "plan -f -", input: strings.Replace(validManifest, "instances: 1", "instances: 0", 1), want: "db: spec.instances: Invalid value: 0"},
 	} {
 		t.Run(c.line, func(t *testing.T) {

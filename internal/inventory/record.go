@@ -3,6 +3,7 @@ package inventory
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"regexp"
 
@@ -83,6 +84,20 @@ func ReadRecord(ctx context.Context, kube *k8s.Client, cluster names.Cluster) (*
 		return nil, fault.Final("ConfigMap %s is %w (%w); delete it, and it is made again from the spec", cluster.Record(), ErrDamaged, err)
 	}
 	return record, nil
+}
+
+// Fits refuses manifests that a record could not hold, or not be read with. It has two sets during a change.
+func Fits(target *engine.Manifests) error {
+	text, err := json.Marshal(Record{Applied: target, Target: target})
+	stored := text
+	if len(text) > maxZipped && !tooLarge(text) {
+		stored, err = zip(text)
+	}
+	if err == nil && (tooLarge(text) || len(stored) > maxZipped) {
+		err = fault.Final("spec: is too large for ConfigMap %s, which has a copy for each of %d instances; shorten podTemplate, parameters or postgres.hba, or run fewer instances",
+			target.Cluster.Record(), len(target.Instances))
+	}
+	return err
 }
 
 // Save fails with a conflict if the record has changed since it was read.

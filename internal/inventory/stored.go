@@ -24,6 +24,21 @@ const (
 	maxObjects = 30000
 )
 
+// maxZipped leaves room in a ConfigMap for the rest of a record.
+const maxZipped = 1<<20 - 64<<10
+
+func tooLarge(text []byte) bool {
+	return len(text) > maxBytes || bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("null")) > maxObjects
+}
+
+func zip(text []byte) ([]byte, error) {
+	var zipped bytes.Buffer
+	writer := gzip.NewWriter(&zipped)
+	_, err := writer.Write(text)
+	err = errors.Join(err, writer.Close())
+	return zipped.Bytes(), err
+}
+
 func (s *stored) read(ctx context.Context, kube *k8s.Client, cluster names.Cluster, name string) error {
 	exists, err := kube.Find(ctx, cluster.Key(name), &s.ConfigMap)
 	if !exists || !cluster.Owns(s) {
@@ -40,23 +55,23 @@ func decode[T Record | Catalog](s stored, key string, into *T) error {
 	if err != nil {
 		return err
 	}
-	text, err := io.ReadAll(io.LimitReader(unzipped, maxBytes))
+	text, err := io.ReadAll(io.LimitReader(unzipped, maxBytes+1))
 	if err != nil {
 		return err
 	}
-	if bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("null")) > maxObjects {
+	if tooLarge(text) {
 		return errors.New("it is too large")
 	}
 	return json.Unmarshal(text, into)
 }
 
 func save[T Record | Catalog](ctx context.Context, kube *k8s.Client, s *stored, key string, value *T) error {
-	var zipped bytes.Buffer
-	writer := gzip.NewWriter(&zipped)
-	if err := errors.Join(json.NewEncoder(writer).Encode(value), writer.Close()); err != nil {
+	text, encodeErr := json.Marshal(value)
+	zipped, err := zip(text)
+	if err := errors.Join(encodeErr, err); err != nil {
 		return fmt.Errorf("encode ConfigMap %s: %w", s.Name, err)
 	}
-	s.BinaryData = map[string][]byte{key: zipped.Bytes()}
+	s.BinaryData = map[string][]byte{key: zipped}
 	if s.UID == "" {
 		return kube.Create(ctx, &s.ConfigMap)
 	}

@@ -15,7 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	kjson "sigs.k8s.io/json"
-	"sigs.k8s.io/yaml"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/fault"
@@ -60,11 +59,24 @@ func next(documents *goyaml.Decoder) ([]byte, error) {
 	if err := documents.Decode(&document); err != nil {
 		return nil, err
 	}
-	text, err := goyaml.Marshal(document)
-	if err != nil {
-		return nil, err
+	return json.Marshal(withTextKeys(document))
+}
+
+// withTextKeys is what sigs.k8s.io/yaml does to text. Going back to text for it would take several times the memory.
+func withTextKeys(value any) any {
+	switch value := value.(type) {
+	case map[any]any:
+		object := make(map[string]any, len(value))
+		for key, child := range value {
+			object[fmt.Sprint(key)] = withTextKeys(child)
+		}
+		return object
+	case []any:
+		for i, child := range value {
+			value[i] = withTextKeys(child)
+		}
 	}
-	return yaml.YAMLToJSON(text)
+	return value
 }
 
 func decode(resources []client.Object, document []byte) ([]client.Object, error) {
@@ -79,12 +91,12 @@ func decode(resources []client.Object, document []byte) ([]client.Object, error)
 	case head == nil:
 		return resources, nil
 	case head.Kind == "List" || strings.HasSuffix(head.Kind, "List") && kinds[strings.TrimSuffix(head.Kind, "List")] != nil:
-		for _, item := range head.Items {
+		for i, item := range head.Items {
 			if resources, err = decode(resources, item); err != nil {
-				break
+				return nil, fmt.Errorf("item %d: %w", i+1, err)
 			}
 		}
-		return resources, err
+		return resources, nil
 	case kinds[head.Kind] == nil:
 		return nil, fmt.Errorf("its kind is %q and not DatabaseCluster, Database or DatabaseUser; apply other kinds with kubectl", head.Kind)
 	case head.APIVersion != v1alpha1.GroupVersion.String():
@@ -101,12 +113,17 @@ var kinds = map[string]client.Object{"DatabaseCluster": &v1alpha1.DatabaseCluste
 
 // Strict decodes JSON, and refuses a field that is unknown or given twice.
 func Strict[T any](data []byte, into *T) error {
+	if longExponent.Match(data) {
+		if err := checkQuantities(data); err != nil {
+			return err
+		}
+	}
 	faults, err := kjson.UnmarshalStrict(data, into)
 	if err == nil {
 		return errors.Join(faults...)
 	}
-	if path, value := badQuantity("", data); path != "" {
-		return fmt.Errorf("%s: %s is not a quantity; write it as in 10Gi, 512Mi or 100m", path, value)
+	if err := checkQuantities(data); err != nil {
+		return err
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
 		return fmt.Errorf("%s: must be of type %s, not a %s", mismatch.Field, mismatch.Type.Kind(), mismatch.Value)

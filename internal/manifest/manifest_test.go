@@ -92,6 +92,15 @@ func TestReadKeepsUnquotedParametersAsText(t *testing.T) {
 	require.Equal(t, map[string]v1alpha1.Scalar{"a": "false", "b": "1.5", "c": "2147483647", "d": "32MB", "e": "off", "f": ""}, clusters[0].(*v1alpha1.DatabaseCluster).Spec.Parameters)
 }
 
+func TestReadKeepsTextThatLooksLikeSomethingElse(t *testing.T) {
+	clusters, err := manifest.Read(strings.NewReader(inYAML("a") + "  image: sha256:1e999\n  source: {time: 2026-12-30T10:15:00+01:00}\n  parameters: {1: 1e6}"))
+	require.NoError(t, err)
+	require.Equal(t, v1alpha1.ClusterSpec{
+		Version: "17", Image: "sha256:1e999", Parameters: map[string]v1alpha1.Scalar{"1": "1000000"},
+		Source: &v1alpha1.Source{RestorePoint: v1alpha1.RestorePoint{Time: "2026-12-30T10:15:00+01:00"}},
+	}, clusters[0].(*v1alpha1.DatabaseCluster).Spec)
+}
+
 func TestReadRefusesTheWholeFileAndSaysWhy(t *testing.T) {
 	a := inYAML("a")
 	for name, c := range map[string]struct{ file, want string }{
@@ -107,8 +116,11 @@ func TestReadRefusesTheWholeFileAndSaysWhy(t *testing.T) {
 		"bad size":               {a + "  storage: {size: 10GB}", `spec.storage.size: "10GB" is not a quantity; write it as in 10Gi`},
 		"bad limit":              {a + "  resources: {limits: {cpu: 1, memory: 1 Gi}}", `spec.resources.limits.memory: "1 Gi" is not a quantity`},
 		"bad repository size":    {a + "  backups: {repositories: [{name: a}, {volume: {size: big}}]}", `spec.backups.repositories[1].volume.size: "big"`},
+		"bad growth limit":       {a + "  storage: {autoGrow: {limit: 500GB}}", `spec.storage.autoGrow.limit: "500GB" is not a quantity`},
+		"bad device count":       {a + "  resources: {limits: {example.com/disk: one}}", `spec.resources.limits.example.com/disk: "one"`},
+		"endless size":           {a + "  storage: {size: 1e999999999}", `spec.storage.size: "1e999999999" is not a quantity`},
 		"another kind":           {a + "---\napiVersion: v1\nkind: Secret", `document 2: its kind is "Secret" and not DatabaseCluster, Database or DatabaseUser; apply other kinds with kubectl`},
-		"another kind in a List": {"kind: List\nitems: [{kind: Secret}, " + inJSON("a") + "]", `its kind is "Secret"`},
+		"another kind in a List": {"kind: List\nitems: [" + inJSON("a") + ", {kind: Secret}]", `document 1: item 2: its kind is "Secret"`},
 		"another version":        {strings.Replace(a, "v1alpha1", "v2", 1), `its apiVersion is "holdfast.dev/v2" and not holdfast.dev/v1alpha1`},
 		"misspelt grant":         {ofKind("DatabaseUser", "grants: [{database: a, acess: read}]"), `unknown field "spec.grants[0].acess"`},
 		"another kind's field":   {ofKind("Database", "grants: []"), `unknown field "spec.grants"`},
@@ -130,8 +142,11 @@ func TestStrictRefusesAFieldThatIsGivenTwice(t *testing.T) {
 }
 
 func TestExamplesAreValid(t *testing.T) {
-	for _, name := range []string{"minimal.yaml", "backups.yaml", "production.yaml", "access.yaml"} {
-		text, err := os.ReadFile(filepath.Join("..", "..", "examples", name))
+	examples, err := filepath.Glob("../../examples/*.yaml")
+	require.NoError(t, err)
+	require.NotEmpty(t, examples)
+	for _, name := range examples {
+		text, err := os.ReadFile(name)
 		require.NoError(t, err)
 		resources, err := manifest.Read(strings.NewReader(string(text)))
 		require.NoError(t, err)

@@ -11,11 +11,22 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-var quantityField = regexp.MustCompile(`(\.(storage|volume)\.size|\.(requests|limits)\.[^.]+)$`)
+var (
+	quantityField = regexp.MustCompile(`(\.(storage|volume)\.size|\.autoGrow\.limit|\.resources\.(requests|limits)\..+)$`)
+	// longExponent parses, but a number such as 1e999999999 then takes minutes to compare.
+	longExponent = regexp.MustCompile(`[eE][-+]?\d{3}`)
+)
 
-// badQuantity finds a quantity that does not parse, since the decoder's error names neither the field nor the value.
+// checkQuantities finds one that cannot be used, since the decoder's error names neither the field nor the value.
+func checkQuantities(data []byte) error {
+	if path, value := badQuantity("", data); path != "" {
+		return fmt.Errorf("%s: %s is not a quantity; write it as in 10Gi, 512Mi or 100m", path, value)
+	}
+	return nil
+}
+
 func badQuantity(path string, data json.RawMessage) (field string, value json.RawMessage) {
-	if quantityField.MatchString(path) && json.Unmarshal(data, &resource.Quantity{}) != nil {
+	if quantityField.MatchString(path) && (longExponent.Match(data) || json.Unmarshal(data, &resource.Quantity{}) != nil) {
 		return strings.TrimPrefix(path, "."), data
 	}
 	var (

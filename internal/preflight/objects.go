@@ -3,10 +3,14 @@ package preflight
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/fault"
 	"github.com/holdfast-db/holdfast/internal/plan"
@@ -78,6 +82,21 @@ func (c Check) references(ctx context.Context, e engine.Engine, target *engine.M
 		}
 	}
 	return all(checks...)
+}
+
+// schema has the API server judge a spec that has not been saved. It does that before it looks whether the name is taken.
+// Any other answer, such as to a user who may only read, is left for the save.
+func (c Check) schema(ctx context.Context) error {
+	if !c.outside {
+		return nil
+	}
+	trial := &v1alpha1.DatabaseCluster{Spec: *c.Cluster.Spec.DeepCopy(), ObjectMeta: metav1.ObjectMeta{
+		Namespace: c.Cluster.Namespace, Name: c.Cluster.Name, Labels: maps.Clone(c.Cluster.Labels), Annotations: maps.Clone(c.Cluster.Annotations),
+	}}
+	if err := c.Kube.Create(ctx, trial, client.DryRunAll); apierrors.IsInvalid(err) {
+		return err
+	}
+	return nil
 }
 
 // admitted has the API server judge the pod template, which is where resources and the overlay end up.

@@ -78,7 +78,11 @@ func (c Check) Render(ctx context.Context) (*engine.Manifests, error) {
 			return nil, err
 		}
 	}
+	if err := inventory.Fits(target); err != nil {
+		return nil, err
+	}
 	return target, all(
+		func() error { return c.schema(ctx) },
 		func() error { return c.volumes(target, available.Items) },
 		func() error { return present.copies(ctx, e, target) },
 		func() error { return c.references(ctx, e, target) },
