@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -18,16 +20,21 @@ import (
 // runAgainst runs a command line whose only way to Kubernetes leads to the handler.
 func runAgainst(t *testing.T, serve http.HandlerFunc, line, input string) (code int, stdout, stderr string) {
 	t.Helper()
-	server := httptest.NewServer(serve)
-	defer server.Close()
-	config := filepath.Join(t.TempDir(), "config")
-	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil,
-		"{current-context: test, contexts: [{name: test, context: {cluster: test}}], clusters: [{name: test, cluster: {server: %q}}]}", server.URL), 0o600))
-	t.Setenv("KUBECONFIG", config)
+	useKubernetes(t, serve)
 	streams, in, out, errOut := genericiooptions.NewTestIOStreams()
 	in.WriteString(input)
 	code = Run(t.Context(), append([]string{}, strings.Fields(line)...), streams)
 	return code, out.String(), errOut.String()
+}
+
+func useKubernetes(t *testing.T, serve http.HandlerFunc) {
+	t.Helper()
+	server := httptest.NewServer(serve)
+	t.Cleanup(server.Close)
+	config := filepath.Join(t.TempDir(), "config")
+	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil,
+		"{current-context: test, contexts: [{name: test, context: {cluster: test}}], clusters: [{name: test, cluster: {server: %q}}]}", server.URL), 0o600))
+	t.Setenv("KUBECONFIG", config)
 }
 
 func noRequest(t *testing.T) http.HandlerFunc {
@@ -70,6 +77,18 @@ func TestBadCommandLineIsRefusedBeforeAnyRequest(t *testing.T) {
 			require.Empty(t, stdout)
 		})
 	}
+}
+
+func TestCtrlCEndsTheWaitForAManifest(t *testing.T) {
+	useKubernetes(t, noRequest(t))
+	streams, _, _, errOut := genericiooptions.NewTestIOStreams()
+	silent, writer := io.Pipe()
+	defer writer.Close()
+	streams.In = silent
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	require.Equal(t, 2, Run(ctx, []string{"apply", "-f", "-"}, streams))
+	require.Contains(t, errOut.String(), "interrupted, so nothing was changed")
 }
 
 func TestHelpAndVersionNeedNoKubernetes(t *testing.T) {

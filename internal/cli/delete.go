@@ -1,15 +1,12 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
-	"github.com/holdfast-db/holdfast/internal/fault"
 )
 
 func (a *app) deleteCommand() *cobra.Command {
@@ -47,22 +44,4 @@ func (a *app) deleteCommand() *cobra.Command {
 		}
 		return a.client.Delete(ctx, a.namespace, name, options)
 	})
-}
-
-func (a *app) confirm(ctx context.Context, name, risk string) error {
-	fmt.Fprintf(a.ErrOut, "%s\nType the cluster's name to go on: ", risk)
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(a.In).ReadString('\n') // No answer is a no.
-		answer <- strings.TrimSpace(line)
-	}()
-	select {
-	case <-ctx.Done():
-	case typed := <-answer:
-		if typed == name {
-			return nil
-		}
-	}
-	fmt.Fprintln(a.ErrOut)
-	return fault.Final("that is not its name, so nothing was changed; --yes skips the question")
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,72 +14,12 @@ import (
 	"github.com/holdfast-db/holdfast/internal/fault"
 )
 
-// moment is the value of --to. It is saved as a fixed time, so that it means the same whenever it is read.
-type moment string
-
-func (m *moment) String() string { return string(*m) }
-func (*moment) Type() string     { return "TIME" }
-
-var (
-	agoForm  = regexp.MustCompile(`^(?:\d+ ?[a-z]+ ?)+ ago$`)
-	spanForm = regexp.MustCompile(`(\d+) ?([a-z]+)`)
-	units    = map[string]time.Duration{
-		"s": time.Second, "sec": time.Second, "second": time.Second, "m": time.Minute, "min": time.Minute, "minute": time.Minute,
-		"h": time.Hour, "hr": time.Hour, "hour": time.Hour, "d": 24 * time.Hour, "day": 24 * time.Hour, "w": 7 * 24 * time.Hour, "week": 7 * 24 * time.Hour,
-	}
-)
-
-func (m *moment) Set(text string) error {
-	at, err := parseMoment(text, time.Now())
-	*m = moment(at.UTC().Format(time.RFC3339Nano))
-	return err
-}
-
-func parseMoment(text string, now time.Time) (time.Time, error) {
-	text = strings.ToLower(strings.Join(strings.Fields(text), " "))
-	if text != "now" && !agoForm.MatchString(text) {
-		at, err := v1alpha1.ParseTime(text)
-		if err != nil {
-			err = fmt.Errorf("it %w, or as in '10m ago'", err)
-		}
-		return at, err
-	}
-	for _, span := range spanForm.FindAllStringSubmatch(strings.TrimSuffix(text, " ago"), -1) {
-		count, err := strconv.ParseInt(span[1], 10, 32)
-		unit := units[span[2]]
-		if len(span[2]) > 2 {
-			unit = units[strings.TrimSuffix(span[2], "s")]
-		}
-		if err != nil || unit == 0 || count > int64(100*365*24*time.Hour/unit) {
-			return now, fmt.Errorf("%q is not a number of seconds, minutes, hours, days or weeks", span[0])
-		}
-		now = now.Add(-time.Duration(count) * unit)
-	}
-	return now.Truncate(time.Microsecond), nil
-}
-
 func pointFlags(command *cobra.Command, point *v1alpha1.RestorePoint) {
 	flags := command.Flags()
 	flags.Var((*moment)(&point.Time), "to", "Restore what was committed by then: 2026-12-30T09:15:00Z, '2026-12-30 10:15:00+01' or '10m ago' (default: everything, or MongoDB's newest backup)")
 	flags.StringVar(&point.Backup, "backup", "", "Restore the state at the end of this Backup, or of the backup with this label")
 	flags.StringVar(&point.Repository, "repository", "", "The repository to read (default: the Backup's, or else the first)")
 	command.MarkFlagsMutuallyExclusive("to", "backup")
-}
-
-// confirming makes a command that asks for the cluster's name first. Risk says what is at stake, or why not to go on.
-func (a *app) confirming(command *cobra.Command, risk func(context.Context, string) (string, error), ask func(context.Context, string) (v1alpha1.Request, error)) *cobra.Command {
-	var yes bool
-	command.Flags().BoolVarP(&yes, "yes", "y", false, "Go on without asking for the name")
-	return a.requesting(command, func(ctx context.Context, name string) (v1alpha1.Request, error) {
-		text, err := risk(ctx, name)
-		if err == nil && !yes {
-			err = a.confirm(ctx, name, text)
-		}
-		if err != nil {
-			return v1alpha1.Request{}, err
-		}
-		return ask(ctx, name)
-	})
 }
 
 func (a *app) restoreCommand() *cobra.Command {
