@@ -57,6 +57,15 @@ func access(reasons ...string) (all []client.Object) {
 	return all
 }
 
+func rollouts(phases ...v1alpha1.RolloutPhase) (all []client.Object) {
+	for _, phase := range phases {
+		r := &v1alpha1.Rollout{TypeMeta: typeMeta("Rollout"), ObjectMeta: metav1.ObjectMeta{Generation: 1}}
+		r.SetPhase(phase, "the cause")
+		all = append(all, r)
+	}
+	return all
+}
+
 func typeMeta(kind string) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: "holdfast.dev/v1alpha1", Kind: kind}
 }
@@ -127,6 +136,10 @@ func TestFluxAndArgoCDShowWhatThePageSays(t *testing.T) {
 		"Database or user waiting, or tried again": access(v1alpha1.ReasonWaiting, v1alpha1.ReasonUnreachable, v1alpha1.ReasonRetrying),
 		"Database or user ready":                   access(v1alpha1.ReasonReady),
 		"Database or user refused":                 access(v1alpha1.ReasonRefused),
+
+		"Rollout running, waiting or paused":   rollouts(v1alpha1.RolloutRunning, v1alpha1.RolloutWaiting, v1alpha1.RolloutPaused),
+		"Rollout succeeded":                    rollouts(v1alpha1.RolloutSucceeded),
+		"Rollout halted, refused or cancelled": rollouts(v1alpha1.RolloutHalted, v1alpha1.RolloutRefused, v1alpha1.RolloutCancelled),
 	}
 	page, err := os.ReadFile("gitops.md")
 	require.NoError(t, err)

@@ -75,7 +75,7 @@ func generate(folder, output string) error {
 	p.block("Every field of the [resources](#resources), and every [command](#commands).")
 	p.block("## Resources")
 	p.block("A required field is needed only where its parent is set. The limits are those that the API server enforces; " +
-		"`holdfast plan` and the workflows check more.")
+		"[Holdfast checks more](limits.md).")
 	for _, file := range files {
 		var crd definition
 		text, err := os.ReadFile(filepath.Join(folder, file.Name()))
