@@ -95,6 +95,9 @@ func (s *Store) Keep(ctx context.Context, epoch string, fulls int) error {
 // tidy removes what a backup that was cut short has left. One backup runs at a time.
 func (s *Store) tidy(ctx context.Context, epoch string) error {
 	files, err := s.shelf.Files(ctx, epoch)
+	if err != nil { // A part of the list may have a good archive without its entry.
+		return err
+	}
 	for _, file := range files {
 		label, isArchive := strings.CutSuffix(file, archiveSuffix)
 		if isArchive && !slices.Contains(files, label+entrySuffix) || strings.HasSuffix(file, partialSuffix) {

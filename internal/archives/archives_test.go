@@ -2,6 +2,7 @@ package archives
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -172,4 +173,32 @@ func TestWhatWasCutShortIsTidiedAway(t *testing.T) {
 			require.NotContains(t, f.files("e1"), file, name)
 		}
 	}
+}
+
+func TestArchiveThatIsTruncatedToNothingIsAnError(t *testing.T) {
+	for name, passphrase := range passphrases {
+		t.Run(name, func(t *testing.T) {
+			f := newFolder(t, passphrase)
+			entry, file := f.backUp("e1")
+			require.NoError(t, os.Truncate(file, 0))
+			require.ErrorContains(t, f.Read(t.Context(), entry, nil, skim), "backup "+entry.Label)
+		})
+	}
+}
+
+// faltering fails after the first file of a list, as reading a folder can.
+type faltering struct{ shelf }
+
+func (f faltering) Files(ctx context.Context, epoch string) ([]string, error) {
+	files, err := f.shelf.Files(ctx, epoch)
+	return files[:1], errors.Join(err, io.ErrUnexpectedEOF)
+}
+
+func TestAListThatBreaksOffCostsNoBackup(t *testing.T) {
+	f := newFolder(t, "")
+	entry, _ := f.backUp("e1")
+	broken := &Store{shelf: faltering{f.shelf}}
+	require.ErrorIs(t, broken.Keep(t.Context(), "e1", 1), io.ErrUnexpectedEOF)
+	require.ErrorIs(t, broken.Write(t.Context(), entry, nil, dump), io.ErrUnexpectedEOF)
+	require.NoError(t, f.Read(t.Context(), entry, nil, skim))
 }
