@@ -29,6 +29,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/holdfast-db/holdfast/internal/version"
+	"github.com/holdfast-db/holdfast/k8s"
 )
 
 // site is a sound installation for namespaces a and b, until a test spoils it.
@@ -54,7 +55,7 @@ func newSite(t *testing.T) *site {
 	s := &site{
 		crds: crds, version: version.Version, denies: func(right) bool { return false },
 		classes: []*storagev1.StorageClass{{
-			ObjectMeta: metav1.ObjectMeta{Name: "fast", Annotations: labels.Set{defaultClass: "true"}}, AllowVolumeExpansion: new(true),
+			ObjectMeta: metav1.ObjectMeta{Name: "fast", Annotations: labels.Set{k8s.AnnotationDefaultClass: "true"}}, AllowVolumeExpansion: new(true),
 		}},
 		workload: &appsv1.Deployment{ObjectMeta: meta},
 		pod: &corev1.Pod{ObjectMeta: meta, Status: corev1.PodStatus{

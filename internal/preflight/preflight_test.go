@@ -129,6 +129,13 @@ func TestClassIsRequiredWhereThereIsNoDefault(t *testing.T) {
 	requireRefusal(t, check, "spec.storage.class: Required value: there is no default storage class (available: fixed)")
 }
 
+func TestOfTwoDefaultClassesTheNewerCounts(t *testing.T) {
+	newer := &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{
+		Name: "newer", CreationTimestamp: metav1.Now(), Annotations: map[string]string{k8s.AnnotationDefaultClass: "true"},
+	}}
+	requireRefusal(t, fresh(t, "storage: {autoGrow: {limit: 5Gi}}", newer), `storage class "newer" cannot expand`)
+}
+
 func TestSomeoneElsesObjectIsNotTakenOver(t *testing.T) {
 	for _, object := range []client.Object{
 		&corev1.Service{ObjectMeta: named("db-rw")}, &corev1.Secret{ObjectMeta: named("db-app")}, &corev1.ConfigMap{ObjectMeta: named("db-record")},

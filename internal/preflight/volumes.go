@@ -17,16 +17,18 @@ import (
 	"github.com/holdfast-db/holdfast/internal/fault"
 	"github.com/holdfast-db/holdfast/internal/names"
 	"github.com/holdfast-db/holdfast/internal/plan"
+	"github.com/holdfast-db/holdfast/k8s"
 )
-
-const defaultClass = "storageclass.kubernetes.io/is-default-class"
 
 type classes []storagev1.StorageClass
 
 // find looks up a class by its name, or the default one by no name.
 func (c classes) find(name string) *storagev1.StorageClass {
+	if name == "" {
+		return k8s.DefaultClass(c)
+	}
 	for _, class := range c {
-		if class.Name == name || name == "" && class.Annotations[defaultClass] == "true" {
+		if class.Name == name {
 			return &class
 		}
 	}
