@@ -131,13 +131,6 @@ func validateAccess(resource Access) (errs field.ErrorList) {
 	return slices.Concat(errs, objectName(path.Child("adminSecret"), server.AdminSecret), identifiers(path.Child("name"), resource.NameOnServer()))
 }
 
-func objectName(path *field.Path, name string) field.ErrorList {
-	if name != "" && len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return field.ErrorList{field.Invalid(path, name, "must be the name of a Kubernetes object: lower-case letters, digits, '-' and '.'")}
-	}
-	return nil
-}
-
 // identifiers refuses what the server would silently cut short.
 func identifiers(path *field.Path, names ...string) (errs field.ErrorList) {
 	for _, name := range names {

@@ -5,20 +5,25 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 )
 
-// validated checks a valid resource with the YAML laid over its spec.
-func validated(t *testing.T, resource Access, spec string) error {
+var (
+	validDatabase = &Database{ObjectMeta: metav1.ObjectMeta{Name: "app"}, Spec: DatabaseSpec{Server: Server{Cluster: "orders"}}}
+	validUser     = &DatabaseUser{ObjectMeta: validDatabase.ObjectMeta, Spec: UserSpec{Server: validDatabase.Server(), Grants: []Grant{{Database: "billing", Access: Read}}}}
+)
+
+// requireVerdicts lays each piece of YAML over the spec of a valid resource.
+func requireVerdicts(t *testing.T, wants map[string]string, valid ...Access) {
 	t.Helper()
-	texts := []string{"{metadata: {name: app}, spec: {cluster: orders}}", "spec: {" + spec + "}"}
-	if user, ok := resource.(*DatabaseUser); ok {
-		user.Spec.Grants = []Grant{{Database: "billing", Access: Read}}
+	for spec, want := range wants {
+		for _, resource := range valid {
+			resource = resource.DeepCopyObject().(Access)
+			require.NoError(t, yaml.UnmarshalStrict([]byte("spec: {"+spec+"}"), resource))
+			requireVerdict(t, resource.Validate().ToAggregate(), want, spec)
+		}
 	}
-	for _, text := range texts {
-		require.NoError(t, yaml.UnmarshalStrict([]byte(text), resource))
-	}
-	return resource.Validate().ToAggregate()
 }
 
 // requireVerdict takes an empty want for no error.
@@ -32,7 +37,7 @@ func requireVerdict(t *testing.T, err error, want, spec string) {
 }
 
 func TestValidateServerAndName(t *testing.T) {
-	for spec, want := range map[string]string{
+	requireVerdicts(t, map[string]string{
 		"cluster: '', adminSecret: rds":    "",
 		`name: 'Ünï "code"; --'`:           "",
 		"name: " + strings.Repeat("a", 63): "",
@@ -41,25 +46,20 @@ func TestValidateServerAndName(t *testing.T) {
 		"cluster: ''":                      "set either cluster or adminSecret",
 		"adminSecret: rds":                 "set either cluster or adminSecret",
 		"cluster: '', adminSecret: a/b":    "spec.adminSecret",
-	} {
-		requireVerdict(t, validated(t, &Database{}, spec), want, spec)
-		requireVerdict(t, validated(t, &DatabaseUser{}, spec), want, spec)
-	}
+	}, validDatabase, validUser)
 }
 
 func TestValidateDatabase(t *testing.T) {
-	for spec, want := range map[string]string{
+	requireVerdicts(t, map[string]string{
 		"owner: Boss, schemas: [a b], extensions: [uuid-ossp]": "",
 		"owner: " + strings.Repeat("a", 64):                    "spec.owner",
 		"schemas: [a, '']":                                     "spec.schemas",
 		"extensions: ['']":                                     "spec.extensions",
-	} {
-		requireVerdict(t, validated(t, &Database{}, spec), want, spec)
-	}
+	}, validDatabase)
 }
 
 func TestValidateUser(t *testing.T) {
-	for spec, want := range map[string]string{
+	requireVerdicts(t, map[string]string{
 		"grants: [{database: a, access: OWNER}], options: [createdb]": "",
 		"passwordSecret: {name: own}, memberOf: [pg_monitor]":         "",
 		"grants: []":                             "spec.grants: Required value",
@@ -75,27 +75,7 @@ func TestValidateUser(t *testing.T) {
 		"secret: {labels: {a: b c}}":                                  "spec.secret.labels",
 		"secret: {labels: {holdfast.dev/user: a}}":                    "holdfast.dev/user is Holdfast's to set",
 		"secret: {annotations: {holdfast.dev/published: a}}":          "holdfast.dev/published is Holdfast's to set",
-	} {
-		requireVerdict(t, validated(t, &DatabaseUser{}, spec), want, spec)
-	}
-}
-
-func TestValidatePooler(t *testing.T) {
-	for spec, want := range map[string]string{
-		"": "",
-		"mode: Session, service: {type: loadbalancer, sourceRanges: [192.0.2.0/24]}": "",
-		"instances: 10":                           "spec.pooler.instances",
-		"instances: -1":                           "spec.pooler.instances",
-		"mode: fast":                              "spec.pooler.mode",
-		"image: my image":                         "spec.pooler.image",
-		`parameters: {a: "1\nb = 2"}`:             "spec.pooler.parameters[a]",
-		"service: {type: ExternalName}":           "spec.pooler.service.type",
-		"service: {sourceRanges: [192.0.2.0/24]}": "only a LoadBalancer enforces them",
-		"service: {type: LoadBalancer, sourceRanges: [192.0.2.1]}": "spec.pooler.service.sourceRanges[0]",
-		"service: {annotations: {holdfast.dev/a: b}}":              "is Holdfast's to set",
-	} {
-		requireVerdict(t, newCluster(t, "pooler: {"+spec+"}").Validate().ToAggregate(), want, spec)
-	}
+	}, validUser)
 }
 
 func TestLevelHasTheRolesBelowItAndAnUnknownOneHasNone(t *testing.T) {

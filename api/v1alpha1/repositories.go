@@ -148,3 +148,16 @@ func (r Repository) Secrets() (secrets []string) {
 	}
 	return secrets
 }
+
+// Location is the same for two repositories of a cluster exactly if they hold the same files.
+func (r Repository) Location() string {
+	if r.S3 == nil {
+		return r.Name
+	}
+	return r.S3.Host() + "/" + r.S3.Bucket
+}
+
+// Host is the endpoint's host and port. The endpoint's "https://" is optional.
+func (s *S3) Host() string {
+	return strings.TrimSuffix(strings.TrimPrefix(strings.ToLower(s.Endpoint), "https://"), "/")
+}

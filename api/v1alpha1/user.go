@@ -2,14 +2,10 @@ package v1alpha1
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -274,17 +270,6 @@ func (u *DatabaseUser) Validate() field.ErrorList {
 		}
 		if spec.Rotation != (Rotation{}) {
 			errs = append(errs, field.Forbidden(path.Child("rotation"), "is for a generated password; change your own in its Secret"))
-		}
-	}
-	return errs
-}
-
-// validateExtras checks labels and annotations that a user adds to an object of Holdfast's.
-func validateExtras(path *field.Path, labels, annotations map[string]string) field.ErrorList {
-	errs := append(metavalidation.ValidateLabels(labels, path.Child("labels")), apivalidation.ValidateAnnotations(annotations, path.Child("annotations"))...)
-	for _, key := range slices.Concat(slices.Sorted(maps.Keys(labels)), slices.Sorted(maps.Keys(annotations))) {
-		if strings.HasPrefix(key, GroupVersion.Group+"/") {
-			errs = append(errs, field.Forbidden(path, key+" is Holdfast's to set"))
 		}
 	}
 	return errs

@@ -86,6 +86,24 @@ func TestValidateNamesTheFieldAndTheRemedy(t *testing.T) {
 	}
 }
 
+func TestValidatePooler(t *testing.T) {
+	for spec, want := range map[string]string{
+		"": "",
+		"mode: Session, service: {type: loadbalancer, sourceRanges: [192.0.2.0/24]}": "",
+		"instances: 10":                           "spec.pooler.instances",
+		"instances: -1":                           "spec.pooler.instances",
+		"mode: fast":                              "spec.pooler.mode",
+		"image: my image":                         "spec.pooler.image",
+		`parameters: {a: "1\nb = 2"}`:             "spec.pooler.parameters[a]",
+		"service: {type: ExternalName}":           "spec.pooler.service.type",
+		"service: {sourceRanges: [192.0.2.0/24]}": "only a LoadBalancer enforces them",
+		"service: {type: LoadBalancer, sourceRanges: [192.0.2.1]}": "spec.pooler.service.sourceRanges[0]",
+		"service: {annotations: {holdfast.dev/a: b}}":              "is Holdfast's to set",
+	} {
+		requireVerdict(t, newCluster(t, "pooler: {"+spec+"}").Validate().ToAggregate(), want, spec)
+	}
+}
+
 func TestValidateReportsEveryFaultAtOnce(t *testing.T) {
 	require.Len(t, newCluster(t, "{instances: 0, storage: {size: 1}, deletion: {policy: x}}").Validate(), 3)
 }

@@ -76,9 +76,8 @@ func (i installation) namespaces() []string {
 }
 
 func (i installation) readiness() Finding {
-	isReady := func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }
 	for _, pod := range i.pods {
-		if !slices.ContainsFunc(pod.Status.Conditions, isReady) {
+		if !k8s.PodReady(&pod) {
 			return failed(fmt.Sprintf("see: kubectl -n %s describe pod %s, and its logs", i.namespace, pod.Name), "pod %s is not ready", pod.Name)
 		}
 	}

@@ -8,10 +8,10 @@ import (
 	"regexp"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/engine"
 )
 
 // versions are in the order in which an upgrade has to take them.
@@ -20,8 +20,6 @@ var versions = []v1alpha1.Scalar{"7.0", "8.0"}
 const maxVoters = 7
 
 var (
-	minMemory     = resource.MustParse("384Mi")
-	minVolume     = resource.MustParse("1Gi")
 	parameterName = regexp.MustCompile(`^[a-zA-Z]\w*$`)
 	// reserved are the parameters that logins, replication or the safety of the data depend on.
 	reserved = regexp.MustCompile(`(?i)^(authenticationMechanisms|clusterAuthMode|enableLocalhostAuthBypass|enableTestCommands|enableElectionHandoff|` +
@@ -49,12 +47,9 @@ func (Engine) Validate(spec, applied *v1alpha1.ClusterSpec) field.ErrorList {
 	if spec.Instances == 2 || spec.Instances > maxVoters {
 		errs = append(errs, field.Invalid(path.Child("instances"), spec.Instances, "must be 1, or 3 to 7: a set of two accepts no write once either is lost, and at most 7 can vote"))
 	}
-	if limit := spec.Resources.Limits.Memory(); !limit.IsZero() && limit.Cmp(minMemory) < 0 {
-		errs = append(errs, field.Invalid(path.Child("resources", "limits", "memory"), limit.String(), "must be at least "+minMemory.String()))
-	}
-	if spec.Storage.Size.Cmp(minVolume) < 0 {
-		errs = append(errs, field.Invalid(path.Child("storage", "size"), spec.Storage.Size.String(), "must be at least "+minVolume.String()))
-	}
+	errs = slices.Concat(errs,
+		engine.AtLeast(path.Child("resources", "limits", "memory"), spec.Resources.Limits.Memory(), "384Mi"),
+		engine.AtLeast(path.Child("storage", "size"), &spec.Storage.Size, "1Gi"))
 	for _, name := range slices.Sorted(maps.Keys(spec.Parameters)) {
 		if !parameterName.MatchString(name) || reserved.MatchString(name) {
 			errs = append(errs, field.Forbidden(path.Child("parameters").Key(name), "must be one of setParameter's, such as cursorTimeoutMillis, and not one that Holdfast sets"))

@@ -6,16 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/pgbouncer"
 	"github.com/holdfast-db/holdfast/internal/postgres/catalog"
 )
 
 var (
-	minMemory = resource.MustParse("192Mi")
 	library   = regexp.MustCompile(`^[-\w.]+$`)
 	locale    = regexp.MustCompile(`^[-\w.@=;]*$`)
 	hbaRule   = regexp.MustCompile(`^\s*(#|$|(local|host(no)?(ssl|gssenc)?)(\s+\S+){3})`)
@@ -36,10 +35,8 @@ func (Engine) Validate(spec, applied *v1alpha1.ClusterSpec) field.ErrorList {
 		validateParameters(path.Child("parameters"), spec.Parameters, known),
 		validateOptions(path.Child("postgres"), spec),
 		pgbouncer.Validate(path.Child("pooler", "parameters"), spec.Pooler),
-		validateInitdb(path.Child("postgres", "initdb"), spec.Postgres.Initdb))
-	if limit := spec.Resources.Limits.Memory(); !limit.IsZero() && limit.Cmp(minMemory) < 0 {
-		errs = append(errs, field.Invalid(path.Child("resources", "limits", "memory"), limit.String(), "must be at least "+minMemory.String()))
-	}
+		validateInitdb(path.Child("postgres", "initdb"), spec.Postgres.Initdb),
+		engine.AtLeast(path.Child("resources", "limits", "memory"), spec.Resources.Limits.Memory(), "192Mi"))
 	if applied != nil && applied.Version > spec.Version {
 		errs = append(errs, field.Forbidden(path.Child("version"),
 			"the cluster runs postgres "+string(applied.Version)+", which cannot be lowered; put it back as it was, or go back to the data from before an upgrade with: holdfast rollback"))
