@@ -2586,6 +2586,8 @@ spec:
             - --db-filename=/data/temporal.db
             - --sqlite-pragma=journal_mode=WAL
             - --dynamic-config-value=frontend.enableServerVersionCheck=false
+            # Its one shard would otherwise hand out tasks 20 times a second, which makes each step of an operation take 0.1 s.
+            - --dynamic-config-value=history.transferProcessorMaxPollRPS=1000
           env:
             - {name: HOME, value: /tmp}
             - {name: USER, value: temporal} # the server does not start if it finds no name for its user ID
