@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
@@ -35,6 +36,8 @@ const (
 	byServer = "server"
 	// resync is how soon a workflow is started again after it was terminated, or Temporal's database was lost.
 	resync = 15 * time.Second
+	// startsPerResync limits those starts. Nearly all find the workflow in Temporal's queue, which thousands would slow down.
+	startsPerResync = 100
 	// settle lets the caches catch up with each other.
 	settle = 50 * time.Millisecond
 )
@@ -44,6 +47,7 @@ type Watcher struct {
 	Keeper
 	workflows Workflows
 	queue     k8s.Queue[Ref]
+	starts    *rate.Limiter
 	// informers are by kind.
 	informers map[string]cache.SharedIndexInformer
 	// woken has a wake for each resource that is due, gone those that vanished while they waited, and freed those whose rival has.
@@ -55,9 +59,13 @@ type wake struct {
 	at  time.Time
 }
 
+func newStarts() *rate.Limiter {
+	return rate.NewLimiter(rate.Every(resync/startsPerResync), startsPerResync)
+}
+
 // Watch follows a namespace, or all if it is empty, until ctx ends.
 func (k Keeper) Watch(ctx context.Context, namespace string, clusters cache.SharedIndexInformer, workflows Workflows) {
-	w := &Watcher{Keeper: k, workflows: workflows, queue: k8s.NewQueue[Ref]()}
+	w := &Watcher{Keeper: k, workflows: workflows, queue: k8s.NewQueue[Ref](), starts: newStarts()}
 	source := func(kind client.ObjectList) k8s.Source {
 		return k8s.Source{Kind: kind, Selector: client.InNamespace(namespace)}
 	}
@@ -183,7 +191,7 @@ func (w *Watcher) look(ctx context.Context, ref Ref) (err error) {
 		return nil
 	case now.due != last.due:
 		err = w.workflows.Wake(ctx, resource)
-	case time.Since(last.at) < resync:
+	case time.Since(last.at) < resync || !w.starts.Allow():
 		return nil
 	default:
 		err = w.workflows.Start(ctx, resource)
