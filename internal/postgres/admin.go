@@ -52,8 +52,9 @@ func (Engine) Administer(ctx context.Context, server engine.Server) (_ engine.Ad
 	}
 	a.config.RequireAuth, a.config.DefaultQueryExecMode = "!password", pgx.QueryExecModeExec // That method sends it in clear.
 	maps.Copy(a.config.RuntimeParams, immune())
-	// A statement that queues for a lock makes the applications queue behind it.
-	maps.Copy(a.config.RuntimeParams, map[string]string{"role": "none", "lock_timeout": "2s"})
+	// A statement that queues for a lock makes the applications queue behind it. With thousands of roles, the catalog's
+	// queries look costly enough to be compiled, which takes longer than they do.
+	maps.Copy(a.config.RuntimeParams, map[string]string{"role": "none", "lock_timeout": "2s", "jit": "off"})
 	if a.session, err = pgx.ConnectConfig(ctx, a.config); err != nil {
 		return nil, k8s.Waiting("%s", cause(err))
 	}
