@@ -95,7 +95,8 @@ func (s *step) restoreData(ctx context.Context) error {
 		blueprint: s.target.Blueprint, component: names.ComponentRestore, work: restoreWork, id: runID(ctx) + restoreWork,
 		pod: func(*inventory.Inventory) (corev1.PodSpec, error) { return s.restorePod(ctx, claim.Name) },
 	})
-	if err != nil {
+	// The agent's last word comes after its server has stopped, and a second before the kubelet's.
+	if err != nil && (!isPending(err) || report.Note == "") {
 		return err
 	}
 	return s.seeded(ctx, claim, report.Note)
