@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -46,8 +47,17 @@ func benchPooler(ctx context.Context, kube *k8s.Client, runs int) error {
 	return nil
 }
 
-// benchUsers applies users at once, ten to a database and each before its database, to three running instances.
-func benchUsers(ctx context.Context, kube *k8s.Client, number string) error {
+func benchUsers(ctx context.Context, kube *k8s.Client, _ int) error {
+	for number := range strings.FieldsSeq(*users) {
+		if err := applyUsers(ctx, kube, number); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// applyUsers applies users at once, ten to a database and each before its database, to three running instances.
+func applyUsers(ctx context.Context, kube *k8s.Client, number string) error {
 	count, err := strconv.Atoi(number)
 	if err != nil {
 		return err

@@ -1,23 +1,20 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"strings"
 	"text/tabwriter"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/jackc/pgx/v5"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/e2e/rig"
@@ -39,6 +36,8 @@ var settings = []string{
 const (
 	backingUp figure = "Backup"
 	restoring figure = "Restore, until the data is whole"
+	replacing figure = "Replacing the pod"
+	admitting figure = "Restore in place, until clients are let in"
 	serving   figure = "Restore in place, with the cutover"
 )
 
@@ -49,10 +48,10 @@ type archive struct {
 	base, ours *results
 }
 
-func benchBackups(ctx context.Context, kube *k8s.Client, sizes []string, runs int) error {
+func benchBackups(ctx context.Context, kube *k8s.Client, runs int) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "\nMEDIAN (RANGE)\tBY HAND\tHOLDFAST\tTARGET\t")
-	return errors.Join(eachSize(ctx, kube, sizes, func(a archive) error {
+	return errors.Join(eachSize(ctx, kube, *data, func(a archive) error {
 		if err := a.measure(ctx, runs); err != nil {
 			return err
 		}
@@ -63,13 +62,17 @@ func benchBackups(ctx context.Context, kube *k8s.Client, sizes []string, runs in
 				fmt.Fprintf(table, "%s: %s\t%s\t%s\t%.1f s\t%s\n", a.size, f, a.base.spread(f), a.ours.spread(f), target, verdict(a.ours.median(f), target))
 			}
 		}
+		if !*tune {
+			fmt.Fprintf(table, "%s: %s\t%s\t\t\t\n", a.size, replacing, a.base.spread(replacing))
+			fmt.Fprintf(table, "%s: %s\t\t%s\t\t\n", a.size, admitting, a.ours.spread(admitting))
+		}
 		return nil
 	}), table.Flush())
 }
 
 // eachSize gives each its own namespace.
-func eachSize(ctx context.Context, kube *k8s.Client, sizes []string, measure func(archive) error) error {
-	for _, size := range sizes {
+func eachSize(ctx context.Context, kube *k8s.Client, sizes string, measure func(archive) error) error {
+	for size := range strings.FieldsSeq(sizes) {
 		namespace, err := rig.NewNamespace(ctx, kube, "bench", "restricted")
 		if err != nil {
 			return err
@@ -94,6 +97,7 @@ func (a archive) measure(ctx context.Context, runs int) error {
 			func(ctx context.Context) error { return a.timed(ctx, a.base, backingUp, a.backUpByHand(byHand)) },
 			func(ctx context.Context) error { return a.timed(ctx, a.base, restoring, a.restoreByHand(byHand)) },
 			a.dropScratch,
+			func(ctx context.Context) error { return a.timed(ctx, a.base, replacing, a.replaceByHand) },
 			func(ctx context.Context) error { return a.timed(ctx, a.ours, backingUp, a.backUp) },
 			a.restore,
 		} {
@@ -147,44 +151,21 @@ func (a archive) fill(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var keys corev1.Secret
-	if err := a.kube.Get(ctx, client.ObjectKey{Namespace: "storage", Name: "s3-credentials"}, &keys); err != nil {
+	if err := a.addBucket(ctx); err != nil {
 		return err
 	}
-	if err := a.kube.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: a.namespace, Name: keys.Name}, Data: keys.Data}); err != nil {
-		return err
-	}
-	a.cluster.Spec.Backups.Repositories = []v1alpha1.Repository{{
-		Name: "far", S3: &v1alpha1.S3{Endpoint: "https://s3.storage.svc:8333", Bucket: "backups", SecretName: keys.Name},
-	}}
 	if err := a.provision(ctx); err != nil {
 		return err
 	}
 	return a.cancelBackups(ctx)
 }
 
-// cancelBackups stops the first backup of an epoch, which is not what is being timed.
-func (a archive) cancelBackups(ctx context.Context) error {
-	all, err := a.client.Backups(ctx, a.namespace, a.cluster.Name)
-	for _, backup := range all {
-		if request, open := backup.Next(); open && err == nil {
-			if err = a.client.Cancel(ctx, request); err == nil {
-				_, err = a.client.Follow(ctx, request, nil)
-			}
-		}
+func (a archive) inPod(ctx context.Context, script string) error {
+	output, err := a.execute(ctx, nil, "kubectl", "exec", a.cluster.Name+"-1-0", "--", "sh", "-ec", script)
+	if *tune {
+		log.Print(strings.TrimSpace(output))
 	}
 	return err
-}
-
-func (a archive) inPod(ctx context.Context, script string) error {
-	output, err := exec.CommandContext(ctx, "kubectl", "--context", rig.LocalContext, "-n", a.namespace, "exec", a.cluster.Name+"-1-0", "--", "sh", "-ec", script).CombinedOutput()
-	if *tune {
-		log.Print(strings.TrimSpace(string(output)))
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w: %s", script, err, output)
-	}
-	return nil
 }
 
 func (a archive) backUpByHand(settings string) func(context.Context) error {
@@ -205,11 +186,22 @@ func (a archive) restoreByHand(settings string) func(context.Context) error {
 	}
 }
 
-func (a archive) dropScratch(ctx context.Context) error { return a.inPod(ctx, "rm -r /data/scratch") }
-
-func (a archive) backUp(ctx context.Context) error {
-	return a.follow(ctx)(a.client.Backup(ctx, a.namespace, a.cluster.Name, ""))
+// replaceByHand is the least that a cutover to other volumes takes: one pod stops, and another becomes the primary.
+func (a archive) replaceByHand(ctx context.Context) error {
+	primary, _, err := a.pods(ctx)
+	if err != nil || primary == nil {
+		return cmp.Or(err, errors.New("there is no primary to replace"))
+	}
+	if err := a.replace(ctx, primary); err != nil {
+		return err
+	}
+	return until(ctx, func(ctx context.Context) (bool, error) {
+		primary, _, err := a.pods(ctx)
+		return primary != nil, err
+	})
 }
+
+func (a archive) dropScratch(ctx context.Context) error { return a.inPod(ctx, "rm -r /data/scratch") }
 
 func (a archive) restore(ctx context.Context) error {
 	err := a.timed(ctx, a.ours, serving, func(ctx context.Context) error {
@@ -217,6 +209,9 @@ func (a archive) restore(ctx context.Context) error {
 		a.onStep = func(step string) {
 			if strings.HasPrefix(last, "Restore ") && step != last {
 				a.ours.record(a.size, restoring, time.Since(began))
+			}
+			if last == "Let clients in" && step != last {
+				a.ours.record(a.size, admitting, time.Since(began))
 			}
 			last = step
 		}

@@ -28,10 +28,10 @@ func (f figure) gap() figure { return f + ": write gap" }
 // upgradePause is the longest that a major upgrade may keep writes waiting, in seconds.
 const upgradePause = 15
 
-func benchChanges(ctx context.Context, kube *k8s.Client, sizes []string, runs int) error {
+func benchChanges(ctx context.Context, kube *k8s.Client, runs int) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "\nMEDIAN (RANGE)\tHOLDFAST\tTARGET\t")
-	return errors.Join(eachSize(ctx, kube, sizes, func(a archive) error {
+	return errors.Join(eachSize(ctx, kube, *changes, func(a archive) error {
 		var pooled transactions
 		err := a.prepareChanges(ctx)
 		for range runs {
@@ -116,12 +116,6 @@ func (a archive) changeAndGoBack(ctx context.Context, pooled *transactions) erro
 		}
 	}
 	return nil
-}
-
-func (a archive) acting(kind v1alpha1.OperationType) func(context.Context) error {
-	return func(ctx context.Context) error {
-		return a.follow(ctx)(a.client.Act(ctx, a.namespace, a.cluster.Name, kind, ""))
-	}
 }
 
 // underLoad applies the spec under a direct client, whose gap it records, and pgbench through the pooler.

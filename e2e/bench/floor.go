@@ -1,12 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	_ "embed"
 	"fmt"
 	"net/http"
-	"os/exec"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -45,12 +43,8 @@ func (f floor) settle(ctx context.Context) error {
 }
 
 func (s site) create(ctx context.Context, manifest []byte) error {
-	kubectl := exec.CommandContext(ctx, "kubectl", "--context", rig.LocalContext, "-n", s.namespace, "create", "-f", "-")
-	kubectl.Stdin = bytes.NewReader(manifest)
-	if output, err := kubectl.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, output)
-	}
-	return nil
+	_, err := s.execute(ctx, manifest, "kubectl", "create", "-f", "-")
+	return err
 }
 
 func (f floor) provision(ctx context.Context) error {

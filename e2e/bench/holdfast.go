@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/e2e/rig"
@@ -21,7 +22,7 @@ import (
 	"github.com/holdfast-db/holdfast/starter"
 )
 
-var showSteps = flag.Bool("steps", false, "show when each of Holdfast's steps begins")
+var showSteps = flag.Bool("steps", false, "show when each of Holdfast's steps begins, or in a tour how it spends its time")
 
 // holdfast is a cluster with every default, driven by the Go client. An operation is complete when it says that it has succeeded.
 type holdfast struct {
@@ -86,6 +87,44 @@ func (h holdfast) roll(ctx context.Context) error {
 
 func (h holdfast) teardown(ctx context.Context) error {
 	return h.follow(ctx)(h.client.Delete(ctx, h.namespace, h.cluster.Name, v1alpha1.DeleteOptions{Policy: v1alpha1.Purge}))
+}
+
+// cancelBackups stops the first backup of an epoch, which is not what is being timed.
+func (h holdfast) cancelBackups(ctx context.Context) error {
+	all, err := h.client.Backups(ctx, h.namespace, h.cluster.Name)
+	for _, backup := range all {
+		if request, open := backup.Next(); open && err == nil {
+			if err = h.client.Cancel(ctx, request); err == nil {
+				_, err = h.client.Follow(ctx, request, nil)
+			}
+		}
+	}
+	return err
+}
+
+func (h holdfast) backUp(ctx context.Context) error {
+	return h.follow(ctx)(h.client.Backup(ctx, h.namespace, h.cluster.Name, ""))
+}
+
+// addBucket puts one into the spec, which it does not apply.
+func (h holdfast) addBucket(ctx context.Context) error {
+	var keys corev1.Secret
+	if err := h.kube.Get(ctx, client.ObjectKey{Namespace: "storage", Name: "s3-credentials"}, &keys); err != nil {
+		return err
+	}
+	if err := h.kube.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: h.namespace, Name: keys.Name}, Data: keys.Data}); err != nil {
+		return err
+	}
+	h.cluster.Spec.Backups.Repositories = []v1alpha1.Repository{{
+		Name: "far", S3: &v1alpha1.S3{Endpoint: "https://s3.storage.svc:8333", Bucket: "backups", SecretName: keys.Name},
+	}}
+	return nil
+}
+
+func (h holdfast) acting(kind v1alpha1.OperationType) func(context.Context) error {
+	return func(ctx context.Context) error {
+		return h.follow(ctx)(h.client.Act(ctx, h.namespace, h.cluster.Name, kind, ""))
+	}
 }
 
 // workerMemory is what the kubelet counts against a memory limit.

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -68,15 +69,25 @@ func (r *results) spread(f figure) string {
 }
 
 var (
-	runs       = flag.Int("runs", 3, "how often each subject is timed")
-	failures   = flag.Bool("failures", true, "also time the loss of the primary's pod and node")
-	operations = flag.Bool("operations", true, "time the operations on three instances")
-	pooler     = flag.Bool("pooler", true, "run pgbench through the pooler during planned operations")
-	mongodb    = flag.Bool("mongodb", true, "time a replica set")
-	users      = flag.String("users", "200 2000", "the numbers of users to apply at once")
-	changes    = flag.String("changes", "100MB 5GB", "the sizes at which to time a storage move and a major upgrade")
-	data       = flag.String("data", "100MB 10GB", "the sizes at which to time backups and restores")
+	only     = flag.String("only", "", "the parts to run, such as 'floor users' (default: all)")
+	runs     = flag.Int("runs", 3, "how often each subject is timed")
+	failures = flag.Bool("failures", true, "floor: also time the loss of the primary's pod and node")
+	users    = flag.String("users", "200 2000", "users: the numbers to apply at once")
+	changes  = flag.String("changes", "100MB 5GB", "changes: the sizes at which to time a storage move and a major upgrade")
+	data     = flag.String("data", "100MB 10GB", "backups: the sizes at which to time backups and restores")
+	chart    = flag.String("chart", "docs/performance.svg", "tours: the file to draw in, once all tours have ended")
 )
+
+// part is one that -only can name.
+type part struct {
+	name string
+	run  func(ctx context.Context, kube *k8s.Client, runs int) error
+}
+
+var parts = []part{
+	{"floor", benchOperations}, {"tours", benchTours}, {"pooler", benchPooler}, {"mongodb", benchMongoDB},
+	{"users", benchUsers}, {"changes", benchChanges}, {"backups", benchBackups},
+}
 
 func main() {
 	flag.Parse()
@@ -86,37 +97,42 @@ func main() {
 	}
 }
 
+// choose returns those that a flag names, or all if it is empty.
+func choose[T any](all []T, nameOf func(T) string, names string) (chosen []T, err error) {
+	var known []string
+	for _, one := range all {
+		known = append(known, nameOf(one))
+	}
+	for name := range strings.FieldsSeq(cmp.Or(names, strings.Join(known, " "))) {
+		i := slices.Index(known, name)
+		if i < 0 {
+			return nil, fmt.Errorf("there is no %q (available: %s)", name, strings.Join(known, ", "))
+		}
+		chosen = append(chosen, all[i])
+	}
+	return chosen, nil
+}
+
 func bench(runs int) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	kube, err := rig.Connect(rig.LocalContext)
-	if err == nil && *operations {
-		err = benchOperations(ctx, kube, runs, *failures)
-	}
-	if err == nil && *pooler {
-		err = benchPooler(ctx, kube, runs)
-	}
-	if err == nil && *mongodb {
-		err = benchMongoDB(ctx, kube, runs)
-	}
-	for count := range strings.FieldsSeq(*users) {
-		if err == nil {
-			err = benchUsers(ctx, kube, count)
-		}
-	}
-	if err == nil && *changes != "" {
-		err = benchChanges(ctx, kube, strings.Fields(*changes), runs)
-	}
-	if err != nil || *data == "" {
+	chosen, err := choose(parts, func(p part) string { return p.name }, *only)
+	if err != nil {
 		return err
 	}
-	return benchBackups(ctx, kube, strings.Fields(*data), runs)
+	kube, err := rig.Connect(rig.LocalContext)
+	for _, p := range chosen {
+		if err == nil {
+			err = p.run(ctx, kube, runs)
+		}
+	}
+	return err
 }
 
-func benchOperations(ctx context.Context, kube *k8s.Client, runs int, failures bool) error {
+func benchOperations(ctx context.Context, kube *k8s.Client, runs int) error {
 	base, ours := newResults(), newResults()
 	for range runs {
-		if err := errors.Join(measure(ctx, kube, newFloor, base, failures), measure(ctx, kube, newHoldfast, ours, failures)); err != nil {
+		if err := errors.Join(measure(ctx, kube, newFloor, base, *failures), measure(ctx, kube, newHoldfast, ours, *failures)); err != nil {
 			return err
 		}
 	}

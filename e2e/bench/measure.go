@@ -1,9 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"strings"
 	"time"
 
@@ -34,6 +36,21 @@ const newMemory = "200Mi"
 type site struct {
 	kube      *k8s.Client
 	namespace string
+}
+
+// command runs kubectl or holdfast there.
+func (s site) command(ctx context.Context, program string, args ...string) *exec.Cmd {
+	return exec.CommandContext(ctx, program, append([]string{"--context", rig.LocalContext, "-n", s.namespace}, args...)...)
+}
+
+func (s site) execute(ctx context.Context, input []byte, program string, args ...string) (string, error) {
+	command := s.command(ctx, program, args...)
+	command.Stdin = bytes.NewReader(input)
+	output, err := command.CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("%s %s: %w: %s", program, strings.Join(args, " "), err, output)
+	}
+	return string(output), nil
 }
 
 func until(ctx context.Context, done func(context.Context) (bool, error)) error {
