@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -88,12 +89,13 @@ func (a *assignment) advance(limit time.Duration) {
 	}
 }
 
-// finish advances it to its end, with no fault between.
+// finish advances it to its end. Only time without a kill counts as standing still: one every few seconds can starve a long step.
 func (a *assignment) finish() {
 	for last, since := a.state, time.Now(); !a.audited; time.Sleep(glance) {
 		if a.advance(10 * time.Second); a.state != last {
 			last, since = a.state, time.Now()
 		}
+		a.cluster.run.note(func(r *chaosRun) { since = slices.MaxFunc([]time.Time{since, r.lastKill}, time.Time.Compare) })
 		require.Less(a, time.Since(since), patience, "the %s of %s is stuck: %s", a.name, a.spec.Engine, a.state)
 	}
 }

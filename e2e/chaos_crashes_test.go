@@ -26,7 +26,7 @@ func (c *chaosRun) crashAtEveryStep(t *testing.T) {
 	}
 	installation := &production{scene: newScene(t, 1)}
 	server := installation.externalTemporal()
-	killer := installation.killerBefore(server)
+	killer := installation.killerBefore(server, c)
 	installation.restoreInstallationAfterwards()
 	installation.helmUpgrade("deployment", fmt.Sprintf("temporal: {external: {address: %q, namespace: %s, plaintext: true}}", killer.address, temporalNamespace))
 
@@ -54,9 +54,9 @@ func (c *chaosRun) crashAtEveryStep(t *testing.T) {
 			workflows.Insert(step.workflow)
 			activities.Insert(step.activity)
 		}
-		t.Logf("%d kills after %d steps, of %d kinds %v, in %v", killer.kills, killer.struck.Len(), activities.Len(), sets.List(activities), sets.List(workflows))
-		assert.Positive(t, killer.kills)
+		t.Logf("struck %d steps, of %d kinds %v, in %v", killer.struck.Len(), activities.Len(), sets.List(activities), sets.List(workflows))
 	})
+	c.note(func(c *chaosRun) { assert.Positive(t, c.kills) })
 	if !t.Failed() {
 		purgeAll(clusters)
 	}

@@ -81,7 +81,9 @@ func (s *scene) aimedPod(aim int) *corev1.Pod {
 	if primary := live.Primary(); primary != "" && aim%2 == 0 && live.Pod(primary).DeletionTimestamp == nil {
 		return live.Pod(primary)
 	}
-	running := slices.DeleteFunc(live.Pods, func(pod corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning || pod.DeletionTimestamp != nil })
+	running := slices.DeleteFunc(live.Pods, func(pod corev1.Pod) bool {
+		return pod.Status.Phase != corev1.PodRunning || pod.DeletionTimestamp != nil
+	})
 	if len(running) == 0 {
 		return nil
 	}

@@ -36,10 +36,9 @@ type killer struct {
 	attempts map[string]takenStep
 	withheld sets.Set[string]
 	struck   sets.Set[takenStep]
-	kills    int
 }
 
-func (s *scene) killerBefore(server *externalTemporal) *killer {
+func (s *scene) killerBefore(server *externalTemporal, run *chaosRun) *killer {
 	listener := must(net.Listen("tcp", controlAddress+":0"))(s)
 	k := &killer{
 		WorkflowServiceServer: must(proxy.NewWorkflowServiceProxyServer(proxy.WorkflowServiceProxyOptions{Client: server.WorkflowService()}))(s),
@@ -51,7 +50,7 @@ func (s *scene) killerBefore(server *externalTemporal) *killer {
 	var running sync.WaitGroup
 	ctx, stop := context.WithCancel(s.ctx)
 	running.Go(func() { assert.NoError(s, front.Serve(listener)) })
-	running.Go(func() { k.killWhenDue(ctx, s) })
+	running.Go(func() { k.killWhenDue(ctx, s, run) })
 	s.Cleanup(func() {
 		stop()
 		front.Stop()
@@ -66,7 +65,7 @@ func (k *killer) locked(do func()) {
 	do()
 }
 
-func (k *killer) killWhenDue(ctx context.Context, s *scene) {
+func (k *killer) killWhenDue(ctx context.Context, s *scene, run *chaosRun) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -77,7 +76,7 @@ func (k *killer) killWhenDue(ctx context.Context, s *scene) {
 		workers, _ := doctor.Workers(ctx, s.kube, rig.Worker.Namespace) // With none, the result is sent and withheld again.
 		for _, pod := range workers {
 			if rig.Local(ctx, "kill", pod.Namespace, pod.Name, "worker") == nil {
-				k.locked(func() { k.kills++ })
+				run.note(func(r *chaosRun) { r.kills, r.lastKill = r.kills+1, time.Now() })
 			}
 		}
 		select {

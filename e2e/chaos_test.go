@@ -44,6 +44,9 @@ type chaosRun struct {
 	mutex        sync.Mutex
 	results      map[v1alpha1.Result]int
 	rows, cycles int
+	// kills are those at every step.
+	kills    int
+	lastKill time.Time
 }
 
 // docs/chaos.md describes it. It disturbs everything, so no other test runs beside it.
@@ -90,7 +93,7 @@ func (c *chaosRun) faults() (total int) {
 func (c *chaosRun) report(t *testing.T) {
 	t.Logf("%d of %d faults, %d of them during an operation: %v", c.faults(), *chaosFaults, c.inOperations, c.struck)
 	t.Logf("requests: %v; acknowledged rows: %d", c.results, c.rows)
-	t.Logf("%d of %d cycles", c.cycles, *chaosCycles)
+	t.Logf("%d of %d cycles; %d kills after steps", c.cycles, *chaosCycles, c.kills)
 	for _, fault := range slices.Sorted(maps.Keys(c.recoveries)) {
 		times := slices.Sorted(slices.Values(c.recoveries[fault]))
 		t.Logf("after %s, %d workflows moved again: median %s, longest %s", fault, len(times), times[len(times)/2], slices.Max(times))
