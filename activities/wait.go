@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/fault"
+	"github.com/holdfast-db/holdfast/internal/gate"
 	"github.com/holdfast-db/holdfast/internal/names"
 	"github.com/holdfast-db/holdfast/k8s"
 )
@@ -60,9 +61,11 @@ func (a *Activities) wait(ctx context.Context, w waiting, check func(context.Con
 		return w.publish(published)
 	}
 	err := a.Kube.Wait(ctx, w.Wait, func() error {
-		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
-		defer cancel()
-		return check(ctx)
+		return gate.Again(ctx, func(ctx context.Context) error {
+			ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+			defer cancel()
+			return check(ctx)
+		})
 	})
 	if err != nil && w.publish != nil && ctx.Err() == nil && !fault.IsFinal(err) && !errors.Is(err, fault.ErrSuperseded) {
 		_ = w.publish("trying again after: " + err.Error()) // The error may be the API server's, and is returned anyway.

@@ -3,6 +3,7 @@ package k8s
 import (
 	"cmp"
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -56,6 +57,14 @@ func podOf(set client.ObjectKey) client.ObjectKey {
 
 // Obstacle returns a *Pending that says why the pod's containers have not started or keep stopping, or else nil.
 func (c *Client) Obstacle(ctx context.Context, pod *corev1.Pod) error {
+	err := c.obstacle(ctx, pod)
+	if pending, ok := errors.AsType[*Pending](err); ok {
+		pending.Watched = true
+	}
+	return err
+}
+
+func (c *Client) obstacle(ctx context.Context, pod *corev1.Pod) error {
 	if pod.DeletionTimestamp != nil {
 		return going(pod)
 	}

@@ -24,6 +24,8 @@ type Pending struct {
 	Broken bool
 	// Urgent keeps the checks frequent, since clients wait too.
 	Urgent bool
+	// Watched makes them rarer, since a change of a pod will show the end of it.
+	Watched bool
 	// Cause, if set, is for errors.Is.
 	Cause error
 }
@@ -72,6 +74,8 @@ const (
 	settle     = 30 * time.Millisecond
 	firstCheck = 100 * time.Millisecond
 	lastCheck  = 3 * time.Second
+	// lastWatchedCheck is soon enough for a check that renews a pooler's lease.
+	lastWatchedCheck = 10 * time.Second
 )
 
 // Wait runs check until it returns anything but a *Pending. Running out of patience is a final error with the reason.
@@ -101,8 +105,13 @@ func (c *Client) Wait(ctx context.Context, w Wait, check func() error) error {
 				return err
 			}
 		}
-		if pending.Urgent {
+		switch {
+		case pending.Urgent:
 			pause = firstCheck
+		case !pending.Watched:
+			pause = min(pause, lastCheck)
+		case w.Patience > 0:
+			pause = min(pause, max(w.Patience-time.Since(advanced), firstCheck))
 		}
 		if changed == nil {
 			changed = c.changes(ctx, w.Sources)
@@ -111,7 +120,7 @@ func (c *Client) Wait(ctx context.Context, w Wait, check func() error) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(pause):
-			pause = min(pause*5/4, lastCheck)
+			pause = min(pause*5/4, lastWatchedCheck)
 		case <-changed:
 			time.Sleep(settle) // Events come in bursts, and one check serves them all.
 			pause = firstCheck

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -23,15 +22,12 @@ func inform(ctx context.Context, kube *k8s.Client, namespaces []string, watcher 
 		all := client.InNamespace(namespace)
 		monitors.Watch(namespace)
 		k8s.Informer[*v1alpha1.Backup]{Resync: resync, Changed: func(before, after *v1alpha1.Backup) {
-			if after != nil {
-				watcher.notice(cmp.Or(before, after), after)
-			}
+			notice(watcher, before, after)
 		}}.Run(ctx, kube, k8s.Source{Kind: &v1alpha1.BackupList{}, Selector: all})
-		clusters := k8s.Informer[*v1alpha1.DatabaseCluster]{Resync: resync, Changed: func(before, after *v1alpha1.DatabaseCluster) {
+		clusters := k8s.Informer[*v1alpha1.DatabaseCluster]{Resync: resync, Shrink: func(c *v1alpha1.DatabaseCluster) { c.ManagedFields = nil }, Changed: func(before, after *v1alpha1.DatabaseCluster) {
 			rollouts.noticeCluster(before, after)
-			if monitors.Changed(before, after); after != nil {
-				watcher.notice(cmp.Or(before, after), after)
-			}
+			monitors.Changed(before, after)
+			notice(watcher, before, after)
 		}}.Run(ctx, kube, k8s.Source{Kind: &v1alpha1.DatabaseClusterList{}, Selector: all})
 		access.Keeper{Kube: kube}.Watch(ctx, namespace, clusters, accessWorkflows{watcher.temporal})
 		synced = append(synced, clusters.HasSynced)

@@ -26,6 +26,12 @@ type resource interface {
 	Next() (v1alpha1.Request, bool)
 }
 
+// changing is a resource that may be nil.
+type changing interface {
+	comparable
+	resource
+}
+
 // order is a request whose workflow should be running.
 type order struct {
 	request v1alpha1.Request
@@ -64,23 +70,35 @@ func ordersOf(r resource) (orders []order) {
 // workers do it.
 type watcher struct {
 	temporal temporal.Client
-	queue    k8s.Queue[order]
+	// repeats has the orders of a resync, so that a new request does not queue behind all that are running.
+	queue, repeats k8s.Queue[order]
 }
 
 func newWatcher(temporalClient temporal.Client) *watcher {
-	return &watcher{temporal: temporalClient, queue: k8s.NewQueue[order]()}
+	return &watcher{temporal: temporalClient, queue: k8s.NewQueue[order](), repeats: k8s.NewQueue[order]()}
 }
 
 func (w *watcher) run(ctx context.Context) {
-	w.queue.Serve(ctx, "Cannot start a workflow yet", func(o order) error { return w.start(ctx, o) })
+	serve := func(queue k8s.Queue[order]) {
+		queue.Serve(ctx, "Cannot start a workflow yet", func(o order) error { return w.start(ctx, o) })
+	}
+	go serve(w.repeats)
+	serve(w.queue)
 }
 
 // notice ignores a change that asks for nothing new, such as a workflow's own progress.
-func (w *watcher) notice(before, after resource) {
-	isResync := before.GetResourceVersion() == after.GetResourceVersion()
+// Before is nil for a new resource, and after for one that is gone.
+func notice[R changing](w *watcher, before, after R) {
+	var none R
+	if after == none {
+		return
+	}
 	for _, o := range ordersOf(after) {
-		if isResync || !slices.ContainsFunc(ordersOf(before), o.same) {
+		switch {
+		case before == none || !slices.ContainsFunc(ordersOf(before), o.same):
 			w.queue.Add(o)
+		case before.GetResourceVersion() == after.GetResourceVersion():
+			w.repeats.Add(o)
 		}
 	}
 }

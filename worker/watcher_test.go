@@ -8,21 +8,22 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/k8s"
 )
 
 // noticed lists the workflows that a change starts, or cancels, by the end of their IDs.
-func noticed(before, after resource) []string {
+func noticed[R changing](before, after R) (all []string) {
 	w := newWatcher(nil)
-	defer w.queue.ShutDown()
-	w.notice(before, after)
-	var all []string
-	for w.queue.Len() > 0 {
-		o, _ := w.queue.Get()
-		text := string(o.request.Type) + " " + strings.TrimPrefix(o.request.WorkflowID(), "shop.db.uid.")
-		if o.cancel {
-			text = "cancel " + text
+	notice(w, before, after)
+	for prefix, queue := range map[string]k8s.Queue[order]{"": w.queue, "again ": w.repeats} {
+		for queue.ShutDown(); queue.Len() > 0; {
+			o, _ := queue.Get()
+			text := prefix + string(o.request.Type) + " " + strings.TrimPrefix(o.request.WorkflowID(), "shop.db.uid.")
+			if o.cancel {
+				text = "cancel " + text
+			}
+			all = append(all, text)
 		}
-		all = append(all, text)
 	}
 	return all
 }
@@ -50,7 +51,7 @@ func TestOnlyANewRequestOrAResyncStartsAWorkflow(t *testing.T) {
 		"an action":                   {true, restart, []string{"Restart action1"}},
 		"a cancel that is too late":   {true, annotate(v1alpha1.AnnotationCancel, "shop.db.uid.g1.a0"), nil},
 
-		"a resync of a running one": {false, resync, []string{"Provision g1.a0"}},
+		"a resync of a running one": {false, resync, []string{"again Provision g1.a0"}},
 		"progress":                  {false, func(c *cluster) { c.Advance(v1alpha1.Progress{Step: "Next"}, false) }, nil},
 		"the commit of a provision": {false, func(c *cluster) { c.Status.Epoch = "e1" }, nil},
 		"a failure":                 {false, func(c *cluster) { c.End(v1alpha1.Undone, "", false) }, nil},
@@ -78,7 +79,9 @@ func TestOnlyANewRequestOrAResyncStartsAWorkflow(t *testing.T) {
 
 func TestBackupIsStartedUntilItHasEnded(t *testing.T) {
 	added := &v1alpha1.Backup{ObjectMeta: identity()}
-	require.Equal(t, []string{"Backup backup"}, noticed(added, added))
+	require.Equal(t, []string{"Backup backup"}, noticed(nil, added))
+	require.Equal(t, []string{"again Backup backup"}, noticed(added, added))
+	require.Empty(t, noticed(added, nil))
 
 	later := added.DeepCopy()
 	later.ResourceVersion, later.Status.Phase = "2", v1alpha1.BackupRunning

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -44,6 +45,9 @@ func Run(ctx context.Context, kube *k8s.Client) error {
 	}
 	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: config.LogLevel})))
 	klog.SetSlogLogger(slog.Default())
+	if os.Getenv("GOGC") == "" { // Most of the heap stays, and Go would double it.
+		debug.SetGCPercent(50)
+	}
 	temporal, err := newLink()
 	if err != nil {
 		return err
@@ -69,16 +73,16 @@ func Run(ctx context.Context, kube *k8s.Client) error {
 		}
 		stop := make(chan any)
 		context.AfterFunc(ctx, func() { close(stop) })
-		// Most of a cluster's running activities are waiting, and must not keep a new operation from starting.
-		for queue, activitiesAtOnce := range map[string]int{starter.TaskQueue: 10000, accessQueue: accessPasses} {
-			w := worker.New(temporal.Client, queue, worker.Options{
-				Interceptors: []interceptor.WorkerInterceptor{&activities.Interceptor{}},
-				// A dead worker's workflows move on after this, and a cancel is heard at the next heartbeat.
-				StickyScheduleToStartTimeout:       time.Second,
-				MaxHeartbeatThrottleInterval:       activities.HeartbeatInterval,
-				WorkerStopTimeout:                  time.Second,
-				MaxConcurrentActivityExecutionSize: activitiesAtOnce,
-			})
+		worker.SetStickyWorkflowCacheSize(cachedWorkflows)
+		pace := newPace()
+		for queue, options := range map[string]worker.Options{
+			starter.TaskQueue: {Tuner: pace.tuner(), Interceptors: []interceptor.WorkerInterceptor{&activities.Interceptor{}, pace, &priorities{}}},
+			accessQueue:       {MaxConcurrentActivityExecutionSize: accessPasses, Interceptors: []interceptor.WorkerInterceptor{&activities.Interceptor{}}},
+		} {
+			// A dead worker's workflows move on after this, and a cancel is heard at the next heartbeat.
+			options.StickyScheduleToStartTimeout, options.MaxHeartbeatThrottleInterval = time.Second, activities.HeartbeatInterval
+			options.WorkerStopTimeout = time.Second
+			w := worker.New(temporal.Client, queue, options)
 			workflows.Register(w)
 			activities.Register(w, &activities.Activities{Kube: kube, Temporal: temporal, Installation: config.Installation, DirectStarts: config.DirectStarts})
 			w.RegisterActivity(&activities.Rollouts{Kube: kube, Home: config.Home, Namespaces: config.Namespaces, Now: time.Now})
