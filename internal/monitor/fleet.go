@@ -9,12 +9,14 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/engines"
+	"github.com/holdfast-db/holdfast/internal/gate"
 	"github.com/holdfast-db/holdfast/internal/names"
 	"github.com/holdfast-db/holdfast/internal/schedule"
 	"github.com/holdfast-db/holdfast/k8s"
@@ -27,6 +29,8 @@ type Fleet struct {
 	installation engines.Installation
 	schedules    schedule.Store
 	nodes        cache.SharedIndexInformer
+	// These spread out what would come all at once, as when a worker starts: reading records, exams, and looks for drift.
+	loads, checkups, looks *gate.Gate
 
 	lock sync.RWMutex
 	// monitors are by namespace, then by name.
@@ -39,6 +43,7 @@ type Fleet struct {
 func NewFleet(ctx context.Context, kube *k8s.Client, installation engines.Installation, schedules schedule.Store) *Fleet {
 	f := &Fleet{
 		ctx: ctx, kube: kube, installation: installation, schedules: schedules,
+		loads: gate.New(4, time.Second), checkups: gate.New(16, time.Second), looks: gate.New(4, 2*time.Second),
 		monitors: map[string]map[string]*monitor{}, pods: map[string]cache.SharedIndexInformer{},
 	}
 	f.watchNodesAndClasses()
@@ -61,7 +66,7 @@ func (f *Fleet) Changed(before, after *v1alpha1.DatabaseCluster) {
 	switch {
 	case after == nil:
 	case m != nil:
-		m.resource.Store(after)
+		m.follow(after)
 	default:
 		if f.monitors[id.Namespace] == nil {
 			f.monitors[id.Namespace] = map[string]*monitor{}

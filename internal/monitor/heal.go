@@ -67,23 +67,12 @@ func (m *monitor) repair(ctx context.Context, c *v1alpha1.DatabaseCluster, exami
 	if !idle(c) {
 		return nil
 	}
-	if m.heard(ownObjects) || !m.lookAt.IsZero() && time.Now().After(m.lookAt) {
-		m.lookAt = time.Time{}
-		live, err := inventory.Read(ctx, m.kube, names.Of(c))
-		if err == nil && live.Applied != nil {
-			err = m.readDates(ctx, c, live.Applied)
-		}
-		if err == nil {
-			m.drift, err = health.Drift(ctx, m.kube, c, live)
-		}
-		if fault.IsFinal(err) { // It is tried again when an object changes.
-			m.kube.Announce(ctx, c, false, "CannotRepair", err.Error())
-			return nil
-		}
-		if err != nil {
-			m.hear(ownObjects)
-			return err
-		}
+	if err := m.lookForDrift(ctx, c); fault.IsFinal(err) { // It is tried again when an object changes.
+		m.kube.Announce(ctx, c, false, "CannotRepair", err.Error())
+		return nil
+	} else if err != nil {
+		m.hear(ownObjects)
+		return err
 	}
 	faults := m.drift
 	if examined {
@@ -100,6 +89,29 @@ func (m *monitor) repair(ctx context.Context, c *v1alpha1.DatabaseCluster, exami
 		return m.act(ctx, c, v1alpha1.OperationRepair, found.Cause)
 	}
 	return nil
+}
+
+// lookForDrift does so if an object has changed or a look is due. Without a place, it leaves that to a later round.
+func (m *monitor) lookForDrift(ctx context.Context, c *v1alpha1.DatabaseCluster) error {
+	if !m.heard(ownObjects) && (m.lookAt.IsZero() || time.Now().Before(m.lookAt)) {
+		return nil
+	}
+	leave, entered := m.looks.TryEnter()
+	if !entered {
+		m.hear(ownObjects)
+		m.drift = nil
+		return nil
+	}
+	defer leave()
+	m.lookAt = time.Time{}
+	live, err := inventory.Read(ctx, m.kube, names.Of(c))
+	if err == nil && live.Applied != nil {
+		err = m.readDates(ctx, c, live.Applied)
+	}
+	if err == nil {
+		m.drift, err = health.Drift(ctx, m.kube, c, live)
+	}
+	return err
 }
 
 // fence carries the annotation out during a pause too, which holds a repair.

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -35,7 +37,9 @@ const (
 // monitor is one cluster's. Only the fields before the gap are shared.
 type monitor struct {
 	*Fleet
-	stop     func()
+	stop func()
+	// resuming starts a second loop, which only a cluster that has stalled needs.
+	resuming func()
 	resource atomic.Pointer[v1alpha1.DatabaseCluster]
 	news     atomic.Uint32
 	report   atomic.Pointer[health.Report]
@@ -76,18 +80,25 @@ func (p *pace) due(longest time.Duration) bool {
 func start(fleet *Fleet, resource *v1alpha1.DatabaseCluster) *monitor {
 	ctx, stop := context.WithCancel(fleet.ctx)
 	m := &monitor{Fleet: fleet, stop: stop}
-	m.resource.Store(resource)
+	m.resuming = sync.OnceFunc(func() { go m.repeat(ctx, m.resume) }) // Its checks may wait for a bucket, which the pulse must not.
+	m.follow(resource)
 	m.hear(bucketKeys)
 	go func() {
 		defer m.forget()
 		m.repeat(ctx, m.round)
 	}()
-	go m.repeat(ctx, m.resume) // Its checks may wait for a bucket, which the pulse must not.
 	return m
+}
+
+func (m *monitor) follow(resource *v1alpha1.DatabaseCluster) {
+	if m.resource.Store(resource); resource.Stalled() {
+		m.resuming()
+	}
 }
 
 func (m *monitor) repeat(ctx context.Context, work func(context.Context, *v1alpha1.DatabaseCluster) error) {
 	seldom := rate.Sometimes{Interval: time.Minute}
+	time.Sleep(rand.N(pulseEvery)) // The monitors of a new worker would keep in step.
 	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
 		round, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
@@ -136,7 +147,7 @@ func (m *monitor) round(ctx context.Context, c *v1alpha1.DatabaseCluster) error 
 		return nil
 	}
 	if turn(c) != m.turn {
-		if err := m.load(ctx, c); err != nil && m.db == nil {
+		if err := m.loads.Run(ctx, func(ctx context.Context) error { return m.load(ctx, c) }); err != nil && m.db == nil {
 			return err
 		}
 	}
@@ -181,7 +192,7 @@ func (m *monitor) load(ctx context.Context, c *v1alpha1.DatabaseCluster) error {
 	if m.db != nil {
 		m.db.Close()
 	}
-	m.db = exam.Engine.Open(m.kube, id, exam.Epoch)
+	m.db = exam.Engine.Open(keepingSecrets(m.kube, id, func() bool { return m.heard(ownSecrets) }), id, exam.Epoch)
 	exam.DB = m.db
 	m.turn, m.exam, m.exams, m.drift, m.saidAt = turn(c), exam, pace{}, nil, time.Time{}
 	m.hear(ownObjects)
@@ -197,7 +208,8 @@ func (m *monitor) observe(ctx context.Context, c *v1alpha1.DatabaseCluster, pods
 		}
 		m.signs, m.exams = now, pace{}
 	}
-	if last := m.report.Load(); !m.exams.due(examEvery) {
+	leave, due := m.examDue()
+	if last := m.report.Load(); !due {
 		if last != nil {
 			fresh := *last
 			fresh.Pulse = pulse
@@ -205,14 +217,29 @@ func (m *monitor) observe(ctx context.Context, c *v1alpha1.DatabaseCluster, pods
 		}
 		return false, nil
 	}
+	defer leave()
 	m.exam.Resource, m.exam.Pods = c, pods
 	report, err := m.exam.Examine(ctx, pulse, pulseErr)
 	if err != nil {
 		return false, err
 	}
 	report.UpdatePending = m.update
-	m.report.Store(&report)
+	if first := m.report.Swap(&report) == nil; first && c.Status.Operation == nil && report.Available.True && len(report.Faults) == 0 {
+		m.exams.pause = examEvery // Nothing has changed but the worker.
+	}
 	return true, nil
+}
+
+// examDue lets an exam wait for a place, unless it is the first after a change.
+func (m *monitor) examDue() (leave func(), due bool) {
+	switch {
+	case time.Now().Before(m.exams.next):
+		return nil, false
+	case m.exams == pace{} && m.report.Load() != nil:
+		return func() {}, m.exams.due(examEvery)
+	}
+	leave, due = m.checkups.TryEnter()
+	return leave, due && m.exams.due(examEvery)
 }
 
 func signs(c *v1alpha1.DatabaseCluster, pulse engine.Pulse, pods []corev1.Pod) string {

@@ -38,15 +38,15 @@ func TestShrunkVersionChangesOnlyIfTheObjectMayHaveDrifted(t *testing.T) {
 	db := names.Cluster{Namespace: "shop", Name: "db"}
 	shrunk := func(edit func(metadata)) string {
 		object := &metav1.PartialObjectMetadata{ObjectMeta: db.Meta("db-rw")}
-		object.UID, object.ResourceVersion = "uid", "1"
+		object.UID, object.ResourceVersion, object.CreationTimestamp = "uid", "1", metav1.Now()
 		object.ManagedFields = []metav1.ManagedFieldsEntry{applied(k8s.FieldManager, `{"f:data":{}}`)}
 		edit(object)
 		shrink(object)
 		once := object.DeepCopy()
 		shrink(object)
 		require.Equal(t, once, object)
-		require.Equal(t, db, owner(object))
-		return object.Annotations[version]
+		require.Equal(t, db.Name, object.GenerateName)
+		return string(object.UID)
 	}
 	before := shrunk(func(metadata) {})
 	require.Equal(t, before, shrunk(func(o metadata) {

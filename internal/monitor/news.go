@@ -11,6 +11,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,6 +27,8 @@ type news uint32
 const (
 	// ownObjects may have drifted.
 	ownObjects news = 1 << iota
+	// ownSecrets may no longer be as the monitor has kept them.
+	ownSecrets
 	// bucketKeys may have been rotated.
 	bucketKeys
 	// surroundings are what a refused spec may have lacked.
@@ -92,13 +95,13 @@ func (f *Fleet) Watch(namespace string) {
 	}
 }
 
-// version is an annotation of the kept copy alone.
-const version = "version"
-
-// shrink gives an object a version that changes only if it may have drifted. Whoever edits a field that Holdfast applied
-// takes it out of Holdfast's managed fields, which Patroni's heartbeat and a status do not.
+// shrink keeps an object's cluster as its GenerateName, and a version as its UID: labels and annotations would take
+// twice the memory of all the rest.
+//
+// The version changes only if the object may have drifted. Whoever edits a field that Holdfast applied takes it out of
+// Holdfast's managed fields, which Patroni's heartbeat and a status do not.
 func shrink(object metadata) {
-	if object.Annotations[version] != "" && object.ManagedFields == nil { // An informer may shrink an object twice.
+	if object.CreationTimestamp.IsZero() { // An informer may shrink an object twice.
 		return
 	}
 	seen := object.ResourceVersion
@@ -112,17 +115,17 @@ func shrink(object metadata) {
 	}
 	object.ObjectMeta = metav1.ObjectMeta{
 		Namespace: object.Namespace, Name: object.Name, ResourceVersion: object.ResourceVersion,
-		Labels: owner(object).Labels(), Annotations: map[string]string{version: string(object.UID) + seen},
+		GenerateName: owner(object).Name, UID: object.UID + types.UID(seen),
 	}
 }
 
 func (f *Fleet) objectChanged(before, after metadata) {
-	if before != nil && after != nil && before.Annotations[version] == after.Annotations[version] {
+	if before != nil && after != nil && before.UID == after.UID {
 		return
 	}
 	object := cmp.Or(before, after)
-	if cluster := owner(object); cluster.Name != "" {
-		f.tell(cluster, ownObjects|bucketKeys)
+	if object.GenerateName != "" {
+		f.tell(names.Cluster{Namespace: object.Namespace, Name: object.GenerateName}, ownObjects|ownSecrets|bucketKeys)
 		return
 	}
 	for _, m := range f.in(object.Namespace) {

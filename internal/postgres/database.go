@@ -100,7 +100,7 @@ func (d *database) api(ctx context.Context, pod *corev1.Pod) (patroni.API, error
 }
 
 func connection(host string, trust *tls.Config) (*pgx.ConnConfig, error) {
-	config, err := pgx.ParseConfig("sslmode=require connect_timeout=3")
+	config, err := pgx.ParseConfig("sslmode=require connect_timeout=3 statement_cache_capacity=16 description_cache_capacity=0") // The usual caches take 54 KB each time.
 	if err == nil {
 		config.Host, config.Port, config.TLSConfig = host, Port, trust
 	}
