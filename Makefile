@@ -4,7 +4,7 @@ GOVULNCHECK := golang.org/x/vuln/cmd/govulncheck@v1.10.0
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo up down env test e2e histories bench generate lint fuzz chaos vuln dist
+.PHONY: help demo up down env test e2e histories bench fleet generate lint fuzz chaos vuln dist
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
@@ -32,6 +32,9 @@ histories: ## Record the workflow histories that the replay tests use
 
 bench: ## Time the operations on the local cluster, with flags in ARGS
 	@$(DEV) bench $(ARGS)
+
+fleet: ## Measure many clusters on simulated nodes, or ten with NODES=real, with flags in ARGS
+	@$(DEV) fleet $(ARGS)
 
 fuzz: ## Run each fuzz target for FUZZTIME=10s with FUZZWORKERS=1, or some of them with RUN=regex
 	@RUN='$(value RUN)' deploy/fuzz

@@ -43,6 +43,10 @@ run_control() {
   ip addr add "$CONTROL/24" dev br0
   ip link set br0 up
   sysctl -qw net.ipv4.ip_forward=1
+  if simulated; then # Whatever listens here answers for every pod and Service.
+    ip route add local 10.244.0.0/16 dev lo
+    ip route add local 10.96.0.0/16 dev lo
+  fi
   touch "$RUN/network.ready"
   daemon etcd etcd --data-dir "$RUN/etcd" --unsafe-no-fsync
   daemon relay-inner socat "UNIX-LISTEN:$RUN/api.sock,fork,mode=600,backlog=128" "TCP:127.0.0.1:$API_PORT,nodelay"
@@ -52,7 +56,9 @@ run_control() {
 
 # The controllers end with the API server, as they would on losing their leases.
 run_api() {
-  local pki=$RUN/pki
+  local pki=$RUN/pki controllers=()
+  # Only those that Holdfast waits for, with no limit to their rate that a fleet would meet.
+  simulated && controllers=(--controllers=statefulset,garbagecollector,pvc-protection,serviceaccount --kube-api-qps=1000 --kube-api-burst=1000)
   daemon apiserver kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address="$CONTROL" --secure-port="$API_PORT" \
     --tls-cert-file="$pki/api.crt" --tls-private-key-file="$pki/api.key" --token-auth-file="$pki/tokens.csv" \
     --service-account-key-file="$pki/api.key" --service-account-signing-key-file="$pki/api.key" \
@@ -61,9 +67,11 @@ run_api() {
   until_ok kubectl get --raw /readyz
   touch "$RUN/api.ready"
   daemon controller-manager kube-controller-manager --kubeconfig="$KUBECONFIG" --leader-elect=false --secure-port=0 \
-    --service-account-private-key-file="$pki/api.key" --root-ca-file="$pki/api.crt"
-  daemon scheduler kube-scheduler --kubeconfig="$KUBECONFIG" --leader-elect=false --secure-port=0
-  daemon storage "$STATE/bin/storage" -dir "$RUN/volumes"
+    --service-account-private-key-file="$pki/api.key" --root-ca-file="$pki/api.crt" "${controllers[@]}"
+  if ! simulated; then
+    daemon scheduler kube-scheduler --kubeconfig="$KUBECONFIG" --leader-elect=false --secure-port=0
+    daemon storage "$STATE/bin/storage" -dir "$RUN/volumes"
+  fi
   wait
 }
 
