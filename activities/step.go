@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"go.temporal.io/sdk/activity"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -64,13 +65,13 @@ func (s *step) changeStatus(ctx context.Context, edit func(*v1alpha1.ClusterStat
 
 func (s *step) publish(ctx context.Context, waitingFor string) error {
 	return s.changeStatus(ctx, func(status *v1alpha1.ClusterStatus) {
-		status.Operation.Activity = activityNumber(ctx)
+		status.Operation.Activity = activityNumber(activity.GetInfo(ctx))
 		s.resource.Advance(v1alpha1.Progress{Step: s.Summary, WaitingFor: waitingFor}, s.Disrupts)
 	})
 }
 
 func (a *Activities) runStep(ctx context.Context, in StepInput, check func(*step, context.Context) error) (err error) {
-	tenure, guarded := &tenure{kube: a.Kube, resource: in.Cluster.Key(in.Cluster.Name)}, *a
+	tenure, guarded := &tenure{kube: a.Kube, resource: in.Cluster.Key(in.Cluster.Name), attempt: activity.GetInfo(ctx)}, *a
 	guarded.Kube = a.Kube.Guarded(tenure.guard)
 	s := &step{Activities: &guarded, StepInput: in, resource: &v1alpha1.DatabaseCluster{}}
 	if err := tenure.renew(func() error { return s.publish(ctx, "") }); err != nil {

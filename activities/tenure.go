@@ -18,14 +18,14 @@ import (
 )
 
 // activityNumber grows with each activity of a run, since Temporal names one after the event that scheduled it.
-func activityNumber(ctx context.Context) int64 {
-	number, _ := strconv.ParseInt(activity.GetInfo(ctx).ActivityID, 10, 64) // No workflow sets an ID of its own.
+func activityNumber(attempt activity.Info) int64 {
+	number, _ := strconv.ParseInt(attempt.ActivityID, 10, 64) // No workflow sets an ID of its own.
 	return number
 }
 
 // current returns fault.ErrSuperseded unless this run has the turn, and has begun no later step.
-func current(ctx context.Context, cluster *v1alpha1.DatabaseCluster) error {
-	if op := cluster.Status.Operation; op == nil || op.RunID != runID(ctx) || op.Activity > activityNumber(ctx) {
+func current(attempt activity.Info, cluster *v1alpha1.DatabaseCluster) error {
+	if op := cluster.Status.Operation; op == nil || op.RunID != attempt.WorkflowExecution.RunID || op.Activity > activityNumber(attempt) {
 		return fault.ErrSuperseded
 	}
 	return nil
@@ -33,7 +33,7 @@ func current(ctx context.Context, cluster *v1alpha1.DatabaseCluster) error {
 
 // holds returns fault.ErrSuperseded unless this attempt is current, and nothing else is to have the turn.
 func holds(ctx context.Context, cluster *v1alpha1.DatabaseCluster) error {
-	if err := current(ctx, cluster); err != nil {
+	if err := current(activity.GetInfo(ctx), cluster); err != nil {
 		return err
 	}
 	if held := cluster.Holds(cluster.Status.Operation.Type); held != "" {
@@ -61,6 +61,8 @@ const trustedFor = 2 * HeartbeatInterval
 type tenure struct {
 	kube     *k8s.Client
 	resource client.ObjectKey
+	// attempt is kept here, since a driver may make a request with a context of its own.
+	attempt activity.Info
 	// since is when the attempt last looked.
 	since atomic.Pointer[time.Time]
 }
@@ -82,6 +84,6 @@ func (t *tenure) guard(ctx context.Context) error {
 	}
 	return t.renew(func() error {
 		cluster := &v1alpha1.DatabaseCluster{}
-		return cmp.Or(gone(t.kube.Get(ctx, t.resource, cluster)), current(ctx, cluster))
+		return cmp.Or(gone(t.kube.Get(ctx, t.resource, cluster)), current(t.attempt, cluster))
 	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/activity"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -104,7 +105,7 @@ func (a *Activities) claim(ctx context.Context, cluster *v1alpha1.DatabaseCluste
 		cluster.Status.NamespaceDeleted = terminating
 	}
 	cluster.Begin(run)
-	cluster.Status.Operation.Activity = activityNumber(ctx)
+	cluster.Status.Operation.Activity = activityNumber(activity.GetInfo(ctx))
 	return nil
 }
 
