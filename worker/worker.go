@@ -46,7 +46,7 @@ func Run(ctx context.Context, kube *k8s.Client) error {
 	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: config.LogLevel})))
 	klog.SetSlogLogger(slog.Default())
 	if os.Getenv("GOGC") == "" { // Most of the heap stays, and Go would double it.
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(25)
 	}
 	temporal, err := newLink()
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -103,7 +104,9 @@ func (m *monitor) repeat(ctx context.Context, work func(context.Context, *v1alph
 		round, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
 		c := m.resource.Load()
-		if err := work(round, c); err != nil && ctx.Err() == nil {
+		var aside errgroup.Group // The stack that a round grows would otherwise stay, for each cluster.
+		aside.Go(func() error { return work(round, c) })
+		if err := aside.Wait(); err != nil && ctx.Err() == nil {
 			seldom.Do(func() {
 				slog.Warn("Cannot look after a cluster", "namespace", c.Namespace, "cluster", c.Name, "error", err)
 			})
