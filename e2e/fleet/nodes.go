@@ -12,6 +12,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -49,7 +50,10 @@ func runNodes(ctx context.Context, kube *k8s.Client) *nodes {
 	n.secrets = k8s.Informer[*corev1.Secret]{}.Run(ctx, kube, having(&corev1.SecretList{}, names.LabelCluster)).GetIndexer()
 	n.configMaps = k8s.Informer[*corev1.ConfigMap]{}.Run(ctx, kube, having(&corev1.ConfigMapList{}, names.LabelMember)).GetIndexer()
 	go queue.Serve(ctx, "Cannot simulate a pod", func(key client.ObjectKey) error {
-		return client.IgnoreNotFound(n.tend(ctx, cached[corev1.Pod](n.pods, key)))
+		if err := n.tend(ctx, cached[corev1.Pod](n.pods, key)); !apierrors.IsConflict(err) { // A newer state is on its way.
+			return client.IgnoreNotFound(err)
+		}
+		return nil
 	})
 	return n
 }
