@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -27,7 +28,7 @@ func draw(file string, all []split) error {
 	option.Horizontal, option.StackSeries, option.CategoryAxis.Labels, option.CategoryAxis.LabelCount = true, new(true), labels, len(labels)
 	option.Legend.SeriesNames = []string{"Holdfast", "Either", "Kubernetes and the database"}
 	option.Theme = option.Theme.WithSeriesColors([]charts.Color{charts.ColorFromHex("#c2410c"), charts.ColorFromHex("#fdba74"), charts.ColorFromHex("#94a3b8")})
-	option.ValueAxis[0].Min, option.ValueAxis[0].Unit = new(0.0), 5
+	option.ValueAxis[0].Min = new(0.0)
 	option.ValueFormatter = func(seconds float64) string { return fmt.Sprintf("%.0f s", seconds) }
 	painter := charts.NewPainter(charts.PainterOptions{OutputFormat: charts.ChartOutputSVG, Width: 860, Height: 100 + 22*len(labels)})
 	if err := painter.BarChart(option); err != nil {
@@ -37,7 +38,8 @@ func draw(file string, all []split) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(file, drawing, 0o644)
+	// The labels are placed for Roboto, which few have. These are as narrow.
+	return os.WriteFile(file, bytes.ReplaceAll(drawing, []byte(",sans-serif"), []byte(",Arial,'Liberation Sans',sans-serif")), 0o644)
 }
 
 // stoodForBy prefers the CLI's time of an operation that has several.
