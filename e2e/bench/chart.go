@@ -10,19 +10,15 @@ import (
 	"github.com/go-analyze/charts"
 )
 
-// tick is the seconds between two labels of the axis.
-const tick = 5
-
 // draw writes a bar for each operation that takes longer than Holdfast may always take.
 func draw(file string, all []split) error {
 	var (
-		labels  []string
-		longest float64
-		values  = make([][]float64, 3)
+		labels []string
+		values = make([][]float64, 3)
 	)
 	for _, s := range slices.SortedStableFunc(slices.Values(all), func(a, b split) int { return cmp.Compare(a.total, b.total) }) {
 		if s.total > 1 && !slices.Contains(labels, s.name) && !slices.ContainsFunc(all, s.stoodForBy) {
-			labels, longest = append(labels, s.name), s.total
+			labels = append(labels, s.name)
 			for i, seconds := range []float64{s.own(), s.either, s.platform} {
 				values[i] = append(values[i], seconds)
 			}
@@ -32,8 +28,7 @@ func draw(file string, all []split) error {
 	option.Horizontal, option.StackSeries, option.CategoryAxis.Labels, option.CategoryAxis.LabelCount = true, new(true), labels, len(labels)
 	option.Legend.SeriesNames = []string{"Holdfast", "Either", "Kubernetes and the database"}
 	option.Theme = option.Theme.WithSeriesColors([]charts.Color{charts.ColorFromHex("#c2410c"), charts.ColorFromHex("#fdba74"), charts.ColorFromHex("#94a3b8")})
-	ticks := int(longest/tick) + 1 // Left to itself, the axis starts below zero and has uneven labels.
-	option.ValueAxis[0].Min, option.ValueAxis[0].Max, option.ValueAxis[0].LabelCount = new(0.0), new(float64(ticks*tick)), ticks+1
+	option.ValueAxis[0].Min, option.ValueAxis[0].Unit = new(0.0), 5
 	option.ValueFormatter = func(seconds float64) string { return fmt.Sprintf("%.0f s", seconds) }
 	painter := charts.NewPainter(charts.PainterOptions{OutputFormat: charts.ChartOutputSVG, Width: 860, Height: 100 + 22*len(labels)})
 	if err := painter.BarChart(option); err != nil {
