@@ -43,9 +43,8 @@ const recoveryLimit = 10 * time.Second
 func (s *scene) movedAgain(request v1alpha1.Request, struck time.Time) (moved time.Time, interrupted bool) {
 	connection := s.temporal()
 	s.eventually("workflow "+request.WorkflowID()+" moves again", func(t assert.TestingT) {
-		described, err := connection.DescribeWorkflowExecution(s.ctx, request.WorkflowID(), "")
-		info := described.GetWorkflowExecutionInfo()
-		if _, absent := errors.AsType[*serviceerror.NotFound](err); absent || !assert.NoError(t, err) || info.GetStartTime().AsTime().After(struck) {
+		described, err := connection.DescribeWorkflow(s.ctx, request.WorkflowID(), "")
+		if _, absent := errors.AsType[*serviceerror.NotFound](err); absent || !assert.NoError(t, err) || described.WorkflowStartTime.After(struck) {
 			return
 		}
 		var starts []time.Time
@@ -54,13 +53,13 @@ func (s *scene) movedAgain(request v1alpha1.Request, struck time.Time) (moved ti
 				starts = append(starts, event.GetEventTime().AsTime())
 			}
 		}
-		for _, pending := range described.GetPendingActivities() {
+		for _, pending := range described.RawResponse.GetPendingActivities() {
 			starts = append(starts, pending.GetLastStartedTime().AsTime())
 		}
 		if i := slices.IndexFunc(starts, struck.Before); i >= 0 {
 			moved, interrupted = starts[i], true
 		}
-		assert.True(t, interrupted || info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING)
+		assert.True(t, interrupted || described.Status != enums.WORKFLOW_EXECUTION_STATUS_RUNNING)
 	})
 	return moved, interrupted
 }
