@@ -6,7 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/worker"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
 
 	"github.com/holdfast-db/holdfast/activities"
@@ -45,8 +45,8 @@ func Run(ctx context.Context, kube *k8s.Client) error {
 	}
 	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: config.LogLevel})))
 	klog.SetSlogLogger(slog.Default())
-	if os.Getenv("GOGC") == "" { // Most of the heap stays, and Go would double it.
-		debug.SetGCPercent(25)
+	if os.Getenv("GOGC") == "" {
+		go wait.UntilWithContext(ctx, fitCollector, time.Second)
 	}
 	temporal, err := newLink()
 	if err != nil {
