@@ -55,8 +55,9 @@ func (d *database) started(ctx context.Context, pod *corev1.Pod) error {
 	case patroni.StateCloning:
 		return d.cloning(ctx, pod)
 	default:
-		pending := k8s.Waiting("PostgreSQL in pod %s is not running yet (%s)%s", pod.Name, cmp.Or(state, "Patroni is starting"), d.complaint(ctx, pod))
-		pending.Broken = state == patroni.StateStartFailed
+		complaint := d.complaint(ctx, pod)
+		pending := k8s.Waiting("PostgreSQL in pod %s is not running yet (%s)%s", pod.Name, cmp.Or(state, "Patroni is starting"), complaint)
+		pending.Broken = state == patroni.StateStartFailed && complaint != "" // An undo takes the pod's log with it.
 		return pending
 	}
 }
@@ -66,12 +67,15 @@ var (
 	harmless   = regexp.MustCompile(`the database system is|postmaster is not running|due to administrator command|^\[\d+\]`)
 )
 
+// complaintLines reaches past the 55 lines of pg_controldata that Patroni prints before each new try at a start.
+const complaintLines = 120
+
 // complaint is the last error in the database container's log, to add to a reason.
 func (d *database) complaint(ctx context.Context, pod *corev1.Pod) string {
 	if k8s.Young(pod) && patroni.State(pod) != patroni.StateStartFailed {
 		return ""
 	}
-	log, _ := d.Kube.Logs(ctx, pod, names.DatabaseContainer, 40) // The reason stands without it.
+	log, _ := d.Kube.Logs(ctx, pod, names.DatabaseContainer, complaintLines) // The reason stands without it.
 	for _, match := range slices.Backward(complaints.FindAllSubmatch(log, -1)) {
 		if !harmless.Match(match[1]) {
 			return ": " + string(match[1])
