@@ -88,10 +88,8 @@ var steps = map[plan.Kind]func(*step, context.Context) error{
 func Register(registry worker.ActivityRegistry, a *Activities) {
 	registry.RegisterActivity(a)
 	for kind, check := range steps {
-		registry.RegisterActivityWithOptions(func(ctx context.Context, in StepInput) error {
-			c := newClock(ctx)
-			return a.runStep(ctx, in, func(s *step, ctx context.Context) error { return c.time(func() error { return check(s, ctx) }) })
-		}, activity.RegisterOptions{Name: string(kind)})
+		run := func(ctx context.Context, in StepInput) error { return a.runStep(ctx, in, check) }
+		registry.RegisterActivityWithOptions(run, activity.RegisterOptions{Name: string(kind)})
 	}
 }
 

@@ -85,9 +85,9 @@ func (in BackupOutcome) record(backup *v1alpha1.Backup) {
 
 // FinishBackup records the outcome once the work's pods are gone, so that a Backup that has ended needs nothing.
 func (a *Activities) FinishBackup(ctx context.Context, in BackupOutcome) error {
-	err := a.wait(ctx, waiting{Wait: k8s.Wait{Sources: clusterSources(in.Cluster)}}, clocked(ctx, func(ctx context.Context) error {
+	err := a.wait(ctx, waiting{Wait: k8s.Wait{Sources: clusterSources(in.Cluster)}}, func(ctx context.Context) error {
 		return a.removeJobs(ctx, in.Cluster, in.Cluster.Work(in.Request.WorkflowID()))
-	}))
+	})
 	if err != nil {
 		return err
 	}

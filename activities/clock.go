@@ -44,9 +44,3 @@ func (c *clock) time(check func() error) error {
 	c.spend(checking, c.answered.Sub(began))
 	return err
 }
-
-// clocked is a check whose wait is timed.
-func clocked(ctx context.Context, check func(context.Context) error) func(context.Context) error {
-	c := newClock(ctx)
-	return func(ctx context.Context) error { return c.time(func() error { return check(ctx) }) }
-}

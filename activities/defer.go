@@ -75,7 +75,7 @@ func (a *Activities) Rehearse(ctx context.Context, request v1alpha1.Request) (no
 		return "", err
 	}
 	w := waiting{Wait: k8s.Wait{Sources: clusterSources(id), Patience: copyPatience(&cluster.Spec)}, publish: say, failFast: true}
-	err = a.wait(ctx, w, clocked(ctx, func(ctx context.Context) error {
+	err = a.wait(ctx, w, func(ctx context.Context) error {
 		if err := say(""); err != nil {
 			return err
 		}
@@ -85,7 +85,7 @@ func (a *Activities) Rehearse(ctx context.Context, request v1alpha1.Request) (no
 		report, err := a.runJob(ctx, rehearsal)
 		note = report.Note
 		return err
-	}))
+	})
 	return note, err
 }
 
@@ -109,7 +109,7 @@ func (a *Activities) rehearsalPod(ctx context.Context, cluster *v1alpha1.Databas
 // EndRehearsal removes its pods, and the copy with them.
 func (a *Activities) EndRehearsal(ctx context.Context, request v1alpha1.Request) error {
 	id := clusterOf(request)
-	return a.wait(ctx, waiting{Wait: k8s.Wait{Sources: clusterSources(id)}}, clocked(ctx, func(ctx context.Context) error {
+	return a.wait(ctx, waiting{Wait: k8s.Wait{Sources: clusterSources(id)}}, func(ctx context.Context) error {
 		return a.removeJobs(ctx, id, id.Work(request.WorkflowID()))
-	}))
+	})
 }

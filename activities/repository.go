@@ -44,12 +44,12 @@ func (a *Activities) runErrand(ctx context.Context, in BackupInput, step string,
 			_, err := a.changeBackup(ctx, in.Request, func(backup *v1alpha1.Backup) { backup.Status.WaitingFor = reason })
 			return err
 		},
-	}, clocked(ctx, func(ctx context.Context) error {
+	}, func(ctx context.Context) error {
 		if err = e.read(ctx, step); err == nil {
 			result, err = work(e, ctx)
 		}
 		return err
-	}))
+	})
 	return result, err
 }
 

@@ -48,7 +48,7 @@ func patience(spec *v1alpha1.ClusterSpec) time.Duration {
 
 // wait repeats check until it is done, and says meanwhile what it waits for. An error that will be retried is such a reason too.
 func (a *Activities) wait(ctx context.Context, w waiting, check func(context.Context) error) error {
-	published, at := "", time.Now()
+	published, at, clock := "", time.Now(), newClock(ctx)
 	w.Report = func(pending *k8s.Pending) error {
 		tell(ctx, pending.Reason)
 		if pending.Broken && w.failFast {
@@ -64,7 +64,7 @@ func (a *Activities) wait(ctx context.Context, w waiting, check func(context.Con
 		return gate.Again(ctx, func(ctx context.Context) error {
 			ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 			defer cancel()
-			return check(ctx)
+			return clock.time(func() error { return check(ctx) })
 		})
 	})
 	if err != nil && w.publish != nil && ctx.Err() == nil && !fault.IsFinal(err) && !errors.Is(err, fault.ErrSuperseded) {
