@@ -69,14 +69,19 @@ var Scheme = func() *runtime.Scheme {
 	return scheme
 }()
 
+// Through is a client that leaves its requests for objects to a wrapper of this one.
+func (c *Client) Through(wrapper client.WithWatch) *Client {
+	wrapped := *c
+	wrapped.WithWatch = wrapper
+	return &wrapped
+}
+
 // DryRun is a client whose writes are checked, and not saved.
 func (c *Client) DryRun() *Client {
-	dry := *c
-	dry.WithWatch = struct {
+	return c.Through(struct {
 		client.Client
 		watcher
-	}{client.NewDryRunClient(c), c.WithWatch}
-	return &dry
+	}{client.NewDryRunClient(c), c.WithWatch})
 }
 
 type watcher interface {

@@ -9,9 +9,7 @@ import (
 
 // Guarded is a client that neither reads nor writes an object, but for its status, unless guard returns nil just before.
 func (c *Client) Guarded(guard func(context.Context) error) *Client {
-	copied := *c
-	copied.WithWatch = guarded{WithWatch: c.WithWatch, guard: guard}
-	return &copied
+	return c.Through(guarded{WithWatch: c.WithWatch, guard: guard})
 }
 
 type guarded struct {

@@ -21,9 +21,7 @@ type keptSecrets struct {
 }
 
 func keepingSecrets(kube *k8s.Client, cluster names.Cluster, changed func() bool) *k8s.Client {
-	keeping := *kube
-	keeping.WithWatch = keptSecrets{kube.WithWatch, cluster, changed, map[client.ObjectKey]*corev1.Secret{}}
-	return &keeping
+	return kube.Through(keptSecrets{kube.WithWatch, cluster, changed, map[client.ObjectKey]*corev1.Secret{}})
 }
 
 func (k keptSecrets) Get(ctx context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
