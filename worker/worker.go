@@ -76,7 +76,7 @@ func Run(ctx context.Context, kube *k8s.Client) error {
 		worker.SetStickyWorkflowCacheSize(cachedWorkflows)
 		pace := newPace()
 		for queue, options := range map[string]worker.Options{
-			starter.TaskQueue: {Tuner: pace.tuner(), Interceptors: []interceptor.WorkerInterceptor{&activities.Interceptor{}, pace, &priorities{}}},
+			starter.TaskQueue: {Tuner: pace.tuner(), Interceptors: []interceptor.WorkerInterceptor{&activities.Interceptor{}, pace}},
 			accessQueue:       {MaxConcurrentActivityExecutionSize: accessPasses, Interceptors: []interceptor.WorkerInterceptor{&activities.Interceptor{}}},
 		} {
 			// A dead worker's workflows move on after this, and a cancel is heard at the next heartbeat.

@@ -52,8 +52,12 @@ func operate(ctx workflow.Context, in Input, body func(*operation) error) error 
 	})
 }
 
+// beginLast has the priorities with which the operations that come in hundreds take their turns. All else has Temporal's
+// default of 3, and goes first. So busy workers finish what they have begun, and a repair queues behind no bulk.
+var beginLast = map[v1alpha1.OperationType]int{v1alpha1.OperationUpgrade: 4, v1alpha1.OperationTeardown: 4, v1alpha1.OperationProvision: 5}
+
 func (op *operation) takeTurn() error {
-	taking := insisting(op.ctx, "Take the cluster's turn")
+	taking := workflow.WithPriority(insisting(op.ctx, "Take the cluster's turn"), temporal.Priority{PriorityKey: beginLast[op.request.Type]})
 	return workflow.ExecuteActivity(taking, act.TakeTurn, op.request).Get(taking, &op.Turn)
 }
 
