@@ -27,28 +27,38 @@ type series struct {
 // ledger has their seconds.
 type ledger map[series]float64
 
-func readLedger(ctx context.Context, kube *k8s.Client) (ledger, error) {
+// reading is what the worker has counted up to some moment.
+type reading struct {
+	ledger
+	// computed is the seconds for which it has used a core.
+	computed float64
+}
+
+func readWorker(ctx context.Context, kube *k8s.Client) (reading, error) {
+	all := reading{ledger: ledger{}}
 	var pod corev1.Pod
 	if err := kube.Get(ctx, rig.Worker, &pod); err != nil {
-		return nil, err
+		return all, err
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+pod.Status.PodIP+":8081/metrics", nil)
 	if err != nil {
-		return nil, err
+		return all, err
 	}
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
-		return nil, err
+		return all, err
 	}
 	defer response.Body.Close()
 	families, err := new(expfmt.NewTextParser(model.UTF8Validation)).TextToMetricFamilies(response.Body)
-	all := ledger{}
+	for _, metric := range families["process_cpu_seconds_total"].GetMetric() {
+		all.computed = metric.GetCounter().GetValue()
+	}
 	for _, metric := range families[metrics.StepSeconds].GetMetric() {
 		label := map[string]string{}
 		for _, pair := range metric.GetLabel() {
 			label[pair.GetName()] = pair.GetValue()
 		}
-		all[series{label["type"], label["step"], metrics.Spent(label["spent"])}] = metric.GetCounter().GetValue()
+		all.ledger[series{label["type"], label["step"], metrics.Spent(label["spent"])}] = metric.GetCounter().GetValue()
 	}
 	return all, err
 }
@@ -95,6 +105,8 @@ type split struct {
 	total float64
 	// platform is known not to be Holdfast's. Either may be.
 	platform, either float64
+	// computed is the worker's time on a core, during its waits too.
+	computed float64
 }
 
 // own is whatever is not accounted for, so that nothing is the platform's by default.

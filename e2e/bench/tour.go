@@ -63,9 +63,9 @@ func benchTours(ctx context.Context, kube *k8s.Client, _ int) error {
 		}))
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "\nOPERATION\tTHROUGH\tTOTAL\tHOLDFAST'S\tTARGET\t")
+	fmt.Fprintln(table, "\nOPERATION\tTHROUGH\tTOTAL\tHOLDFAST'S\tWORKER'S CPU\tTARGET\t")
 	for _, s := range all {
-		fmt.Fprintf(table, "%s\t%s\t%.2f s\t%.2f–%.2f s\t%.1f s\t%s\n", s.name, s.via, s.total, s.own(), s.own()+s.either, s.allowed(), s.verdict())
+		fmt.Fprintf(table, "%s\t%s\t%.2f s\t%.2f–%.2f s\t%.2f s\t%.1f s\t%s\n", s.name, s.via, s.total, s.own(), s.own()+s.either, s.computed, s.allowed(), s.verdict())
 	}
 	if err = errors.Join(err, table.Flush()); err != nil || *onlyTours != "" {
 		return err
@@ -91,16 +91,16 @@ func (t *tour) time(name string, via way, actions ...action) {
 }
 
 func (t *tour) timeNow(name string, via way, actions ...action) {
-	var before, after ledger
-	t.do(func(ctx context.Context) (err error) { before, err = readLedger(ctx, t.kube); return err })
+	var before, after reading
+	t.do(func(ctx context.Context) (err error) { before, err = readWorker(ctx, t.kube); return err })
 	began := time.Now()
 	t.do(actions...)
 	took := time.Since(began).Seconds()
-	if t.do(func(ctx context.Context) (err error) { after, err = readLedger(ctx, t.kube); return err }); t.err != nil {
+	if t.do(func(ctx context.Context) (err error) { after, err = readWorker(ctx, t.kube); return err }); t.err != nil {
 		return
 	}
-	spent := after.since(before)
-	s := split{name: name, via: via, total: took, platform: spent.sum(metrics.Waiting), either: spent.sum(metrics.Unclear)}
+	spent := after.since(before.ledger)
+	s := split{name: name, via: via, total: took, platform: spent.sum(metrics.Waiting), either: spent.sum(metrics.Unclear), computed: after.computed - before.computed}
 	log.Printf("%-9s %-36s %5.2f s, of which Holdfast's %.2f–%.2f s", via, name, took, s.own(), s.own()+s.either)
 	if t.splits = append(t.splits, s); *showSteps && len(spent) > 0 {
 		log.Print(spent)
