@@ -52,7 +52,7 @@ func (s *step) restartMember(ctx context.Context) error {
 
 // stepAside covers a failover since the plan was made: a pod that is the primary hands over before it goes.
 func (s *step) stepAside(ctx context.Context, pod *corev1.Pod) error {
-	others := slices.DeleteFunc(slices.Clone(s.target.InstanceNames), func(name string) bool { return name == names.Member(pod) })
+	others := s.target.InstancesBut(names.Member(pod))
 	if s.handingOver = s.handingOver || pod.Labels[names.LabelRole] == names.RolePrimary && k8s.PodReady(pod) && len(others) > 0; !s.handingOver {
 		return nil
 	}
@@ -113,7 +113,7 @@ func (s *step) healthy(ctx context.Context, members []string) error {
 
 // giveUpIfCutShort has the undo discard volumes that this provision has made, and on which no user exists yet.
 func (s *step) giveUpIfCutShort(ctx context.Context) error {
-	if s.live.Applied != nil || s.live.Inherited || s.target.Seeded || s.live.Unproven(s.target.Epoch) {
+	if s.live.Applied != nil || s.live.Inherited || s.target.Seeded || s.target.Spec.Source != nil {
 		return nil
 	}
 	cutShort, err := s.db.CutShort(ctx)

@@ -106,6 +106,14 @@ func (s *step) anotherServes(ctx context.Context, name string) error {
 	}
 }
 
+// dispensable is anotherServes for a rebuild. A move waits for a primary, and has this instance hand over if a failover has made it that.
+func (s *step) dispensable(ctx context.Context, name string) error {
+	if s.Irreversible {
+		return s.anotherServes(ctx, name)
+	}
+	return s.db.Switchover(ctx, s.target.InstancesBut(name))
+}
+
 // discardData stops the instance first, so that it cannot be promoted between the last check and the delete.
 func (s *step) discardData(ctx context.Context) error {
 	name := s.Names[0]
@@ -115,7 +123,7 @@ func (s *step) discardData(ctx context.Context) error {
 		return err
 	}
 	if member := s.Cluster.With(names.LabelMember, name); exists && claim.UID == s.Claim {
-		if err := s.anotherServes(ctx, name); err != nil {
+		if err := s.dispensable(ctx, name); err != nil {
 			return err
 		}
 		if err := s.db.Leave(ctx, name); err != nil { // Without its data it must have no vote.
@@ -124,7 +132,7 @@ func (s *step) discardData(ctx context.Context) error {
 		if err := s.stop(ctx, member, nil); err != nil {
 			return err
 		}
-		if err := s.anotherServes(ctx, name); err != nil {
+		if err := s.dispensable(ctx, name); err != nil {
 			return err
 		}
 		if err := s.sweep(ctx, member, func(other client.Object) bool { return other.GetUID() != s.Claim }, &corev1.PersistentVolumeClaimList{}); err != nil {

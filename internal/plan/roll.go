@@ -17,9 +17,9 @@ import (
 func (p *planner) rollMembers() {
 	primary := p.Live.Primary()
 	var down, up, added []string
-	for _, name := range without(p.Target.InstanceNames, primary) {
+	for _, name := range p.Target.InstancesBut(primary) {
 		switch {
-		case p.Live.Set(name) == nil && p.Live.Pod(name) == nil:
+		case p.Live.Set(name) == nil && p.Live.Pod(name) == nil && !p.moves(name):
 			added = append(added, name)
 		case p.Live.Ready(name):
 			up = append(up, name)
@@ -33,7 +33,8 @@ func (p *planner) rollMembers() {
 		}
 		p.start(added)
 		p.await(slices.Concat(down, added)...)
-		down, added = nil, nil
+		stays := func(name string) bool { return !p.moves(name) || len(p.Target.InstanceNames) == 1 }
+		down, added = slices.DeleteFunc(down, stays), nil
 	}
 	for _, name := range slices.Concat(down, up) {
 		p.roll(name)
@@ -69,7 +70,7 @@ func (p *planner) rollPoolers() {
 }
 
 func (p *planner) rollPrimary(primary string) {
-	standbys := without(p.Target.InstanceNames, primary)
+	standbys := p.Target.InstancesBut(primary)
 	staying := slices.Contains(p.Target.InstanceNames, primary)
 	if len(standbys) > 0 && (!staying || p.restarts(primary) || p.moves(primary)) {
 		p.switchover(standbys)
