@@ -43,6 +43,7 @@ func TestAFullVolumeGrowsAndASizeThatCannotBeGivenIsTakenBack(t *testing.T) {
 	s.succeeds(s.apply())
 	s.eventually("it grows twice, up to the limit", func(t assert.TestingT) { assert.Equal(t, "700Mi", s.resource().Status.StorageSize) })
 	s.calm()
+	assert.Equal(t, "175MB 87MB", s.query(`SELECT current_setting('max_slot_wal_keep_size') || ' ' || current_setting('max_wal_size')`), "the log's limits follow")
 	claims := s.claims()
 	s.spec.Storage.AutoGrow, s.spec.Parameters = nil, map[string]v1alpha1.Scalar{"work_mem": "8MB"}
 	s.succeeds(s.apply())

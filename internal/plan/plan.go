@@ -116,12 +116,16 @@ func Switchover(goal Goal, candidates []string) []Step {
 	p := planner{Goal: goal}
 	old := p.Live.Primary()
 	p.switchover(candidates)
-	if slices.ContainsFunc(p.Target.InstanceNames, func(name string) bool { return !p.Live.Ready(name) }) {
-		p.await(old)
-	} else {
+	if p.allReady() {
 		p.verify()
+	} else {
+		p.await(old)
 	}
 	return p.steps
+}
+
+func (p *planner) allReady() bool {
+	return !slices.ContainsFunc(p.Target.InstanceNames, func(name string) bool { return !p.Live.Ready(name) })
 }
 
 func (p *planner) configure() {

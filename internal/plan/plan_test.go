@@ -61,6 +61,16 @@ func TestProvisionAdoptsRetainedVolumes(t *testing.T) {
 		plan.Provision(goal(t, spec(t, "instances: 2"), retained(t, spec(t), "db-3"))))
 }
 
+func TestGrowthWaitsOnlyForAClusterThatIsWhole(t *testing.T) {
+	const growth = "Grow data-db-1-0 to 2Gi (irreversible)\n" + configure + `
+		Give the StatefulSets the new size
+		Record the spec as applied`
+	g := goal(t, spec(t, "{instances: 1, storage: {size: 2Gi}}"), running(t, spec(t, "instances: 1"), "db-1"))
+	requirePlan(t, growth+"\nWait for db-1 to be healthy", plan.Grow(g))
+	unready(g.Live, "db-1")
+	requirePlan(t, growth, plan.Grow(g))
+}
+
 func TestUpgrade(t *testing.T) {
 	for name, c := range map[string]struct {
 		from, to string
@@ -124,6 +134,26 @@ func TestUpgrade(t *testing.T) {
 			Recreate StatefulSet db-1 around its pod, for its volumeClaimTemplates
 			Wait for db-1 to be healthy` + commit},
 		"a smaller volume": {from: "instances: 2", to: "storage: {size: 512Mi}", want: `
+			Stop standby db-2, and discard its volume
+			Start db-2 on a new volume of 512Mi
+			Wait for db-2 to be healthy
+			Switch the primary over to db-2 (pauses writes)
+			Stop standby db-1, and discard its volume
+			Start db-1 on a new volume of 512Mi
+			Wait for db-1 to be healthy` + commit},
+		"a move that is planned during a failover leaves out no volume": {
+			from: "instances: 2", to: "storage: {size: 512Mi}", prepare: func(g *plan.Goal) { unready(g.Live, "db-1", "db-2") }, want: `
+			Recreate StatefulSet db-1 around its pod, for its volumeClaimTemplates
+			Recreate StatefulSet db-2 around its pod, for its volumeClaimTemplates
+			Wait for db-1, db-2 to be healthy
+			Stop standby db-1, and discard its volume
+			Start db-1 on a new volume of 512Mi
+			Wait for db-1 to be healthy
+			Stop standby db-2, and discard its volume
+			Start db-2 on a new volume of 512Mi
+			Wait for db-2 to be healthy` + commit},
+		"a standby that a move has stopped still moves": {
+			from: "instances: 2", to: "storage: {size: 512Mi}", prepare: func(g *plan.Goal) { g.Live.Sets, g.Live.Pods = g.Live.Sets[:1], g.Live.Pods[:1] }, want: `
 			Stop standby db-2, and discard its volume
 			Start db-2 on a new volume of 512Mi
 			Wait for db-2 to be healthy

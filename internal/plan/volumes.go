@@ -112,11 +112,14 @@ func (p *planner) growingFirst(rest func()) {
 	}
 }
 
-// Grow changes nothing but the volumes' size, and does not wait for health.
+// Grow changes the volumes' size, and the settings that follow it. It does not wait for an instance that is down, which reads them as it starts.
 func Grow(goal Goal) []Step {
 	p := planner{Goal: goal}
 	p.grow(p.Target.InstanceNames)
+	p.configure()
 	p.add(Step{Kind: UpdateMembers, Names: p.Target.InstanceNames}, "Give the StatefulSets the new size")
-	p.commit()
+	if p.commit(); p.allReady() {
+		p.await(p.Target.InstanceNames...)
+	}
 	return p.steps
 }

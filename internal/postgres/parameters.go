@@ -40,8 +40,8 @@ var shared = map[string]sharedParameter{
 // parameters are all that a server is given: the defaults, then the spec's, then those that are Holdfast's alone.
 type parameters map[string]string
 
-func newParameters(spec *v1alpha1.ClusterSpec, known catalog.Catalog) parameters {
-	p := derived(spec)
+func newParameters(b engine.Blueprint, known catalog.Catalog) parameters {
+	spec, p := b.Spec, derived(b)
 	for name, parameter := range shared {
 		p[name] = cmp.Or(p[name], parameter.value)
 	}
@@ -64,9 +64,9 @@ func newParameters(spec *v1alpha1.ClusterSpec, known catalog.Catalog) parameters
 }
 
 // derived are the defaults that follow the pod's memory limit and the volume's size.
-func derived(spec *v1alpha1.ClusterSpec) parameters {
+func derived(b engine.Blueprint) parameters {
 	megabytes := func(bytes, low, high int64) string { return fmt.Sprintf("%dMB", min(max(bytes>>20, low), high)) }
-	volume := spec.Storage.Size.Value()
+	volume := b.VolumeBytes()
 	p := parameters{
 		"archive_timeout": "5min",
 		// A new standby whose first attempt to stream is refused would otherwise wait five seconds.
@@ -80,7 +80,7 @@ func derived(spec *v1alpha1.ClusterSpec) parameters {
 		// A standby that is away must not fill the primary's disk.
 		"max_slot_wal_keep_size": megabytes(volume/4, 64, 1<<20),
 	}
-	if limit := spec.Resources.Limits.Memory().Value(); limit > 0 {
+	if limit := b.Spec.Resources.Limits.Memory().Value(); limit > 0 {
 		p["shared_buffers"] = megabytes(limit/4, 16, 1<<20)
 		p["effective_cache_size"] = megabytes(limit/4*3, 16, 1<<22)
 		p["maintenance_work_mem"] = megabytes(limit/16, 8, 2<<10)

@@ -26,7 +26,7 @@ func (Engine) Render(b engine.Blueprint) (*engine.Manifests, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := newParameters(b.Spec, known)
+	all := newParameters(b, known)
 	manifests := &engine.Manifests{Blueprint: b, Shared: b.Shared(Port), Limits: all.limits(known), InstancesToCommit: 1}
 	if b.Spec.Postgres.StrictSynchronous {
 		manifests.InstancesToCommit = 2
