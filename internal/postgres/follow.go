@@ -75,12 +75,13 @@ const standbySignal = oldFolder + "/standby.signal"
 // follow makes a copy that has every write of the primary, and returns once both have shut down.
 func (c conversion) follow(ctx context.Context) error {
 	err := connected(ctx, c.primary(), "", func(primary *pgx.Conn) error {
-		// This slot keeps the log from the start of the copy until that streams, with a slot of its own. Both go with their sessions.
-		if _, err := primary.Exec(ctx, `SELECT pg_create_physical_replication_slot('holdfast_upgrade_' || pg_backend_pid(), true, true)`); err != nil {
-			return err
-		}
 		if err := cmp.Or(c.copy(ctx, "--sync-method=syncfs"), os.WriteFile(standbySignal, nil, 0o600),
 			os.WriteFile(oldFolder+autoConfig, []byte("primary_conninfo = '"+c.primary()+"'\nwal_receiver_create_temp_slot = on\n"), 0o600)); err != nil {
+			return err
+		}
+		// The copy has slots of its own while it is made and once it streams. This one is only for in between: it does not advance,
+		// and a server ends the session of a slot that falls too far behind. All go with their sessions.
+		if _, err := primary.Exec(ctx, `SELECT pg_create_physical_replication_slot('holdfast_upgrade_' || pg_backend_pid(), true, true)`); err != nil {
 			return err
 		}
 		c.tell("the copy is starting")
@@ -113,6 +114,9 @@ func (c conversion) catchUp(ctx context.Context, primary, standby *pgx.Conn) err
 			}
 			err := standby.QueryRow(ctx, `SELECT ($1::text::pg_lsn - pg_last_wal_replay_lsn())::bigint, EXISTS (SELECT FROM pg_stat_wal_receiver WHERE status = 'streaming')`,
 				end).Scan(&lag, &streaming)
+			if streaming && err == nil {
+				_, err = primary.Exec(ctx, `SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE active_pid = pg_backend_pid()`)
+			}
 			if lag > maxLag {
 				c.tell("the copy is " + backups.Size(lag) + " behind the primary")
 			}
