@@ -69,12 +69,13 @@ func (s *pooler) hold() {
 }
 
 func (s *pooler) pause() {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), drainTime)
 	defer cancel()
 	drained := make(chan struct{})
 	s.lease.drained = drained
 	console, err := openConsole(ctx)
 	if err != nil {
+		s.lease.renewed = time.Time{} // So the next request tries again.
 		close(drained)
 		return
 	}
