@@ -15,8 +15,8 @@ import (
 	"github.com/holdfast-db/holdfast/k8s"
 )
 
-// maxLag is how far behind a standby may replay and still count as caught up: one WAL segment.
-const maxLag = 16 << 20
+// maxLag is how far behind a standby may replay and still count as caught up.
+const maxLag = segmentSize
 
 func (d *database) Health(ctx context.Context, member string) error {
 	pod, err := d.Kube.Running(ctx, d.Cluster.Key(member))

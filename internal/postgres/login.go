@@ -3,11 +3,9 @@ package postgres
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/holdfast-db/holdfast/internal/engine"
@@ -59,9 +57,7 @@ func (d *database) as(ctx context.Context, secret, host, statement string) error
 		return nil
 	}
 	pending := k8s.Waiting("the login in Secret %s does not work at %s: %s", secret, host, cause(err))
-	refusal, refused := errors.AsType[*pgconn.PgError](err)
-	pending.Broken = refused && refusal.Code == invalidAuthorization
-	if refused && refusal.Code == invalidPassword {
+	if pending.Broken = codeOf(err) == invalidAuthorization; codeOf(err) == invalidPassword {
 		return fmt.Errorf("%w (%w)", pending, engine.ErrWrongPassword)
 	}
 	return pending
