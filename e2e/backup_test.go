@@ -154,6 +154,7 @@ func TestABackupOutlivesItsPodAndItsPrimaryAndACancelLeavesNoLock(t *testing.T) 
 }
 
 func TestSchedulesTakeBackupsAndDrillsAndComeBack(t *testing.T) {
+	extended(t)
 	s := parallelScene(t, 1)
 	s.withVolume()
 	s.spec.Backups.Schedule, s.spec.Backups.IncrementalSchedule, s.spec.Backups.Verify.Schedule = "30 2 29 2 7", "* * * * *", "* * * * *"

@@ -124,7 +124,7 @@ func TestABadChangeHurtsOneStandbyAndIsUndone(t *testing.T) {
 		maps.DeleteFunc(before, func(name string, uid types.UID) bool { return s.pods()[name] == uid })
 		assert.LessOrEqual(t, len(before), 1, "only the canary restarts")
 		assert.NotContains(t, before, primary)
-		assert.True(t, s.ready())
+		s.shows(v1alpha1.ConditionReady, "True")
 		assert.True(t, s.resource().Stalled())
 		assert.Equal(t, s.spec, s.resource().Spec, "the spec is its owner's")
 	}
@@ -135,7 +135,7 @@ func TestABadChangeHurtsOneStandbyAndIsUndone(t *testing.T) {
 	s.apply()
 	s.waitsFor("cannot be scheduled")
 	s.cli(0, "", "cancel", "db")
-	assert.True(t, s.ready())
+	s.shows(v1alpha1.ConditionReady, "True")
 	stuck := s.apply()
 	s.waitsFor("cannot be scheduled")
 	assert.False(t, s.ready())
@@ -200,6 +200,7 @@ func TestWhatAReloadCanDoRestartsNothing(t *testing.T) {
 }
 
 func TestScalingAndLowerLimitsKeepThePrimaryAndEveryRow(t *testing.T) {
+	extended(t)
 	s := parallelScene(t, 1)
 	s.succeeds(s.apply())
 	writer := s.write()

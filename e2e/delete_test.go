@@ -59,6 +59,9 @@ func TestDeleteDuringTheFirstBackupNeverTakesAnythingFromIt(t *testing.T) {
 	}{{v1alpha1.EnginePostgres, "Pending"}, {v1alpha1.EnginePostgres, "Running"}, {v1alpha1.EngineMongoDB, "Pending"}} {
 		for _, choice := range []v1alpha1.RunningBackups{v1alpha1.WaitForBackups, v1alpha1.CancelBackups} {
 			t.Run(string(c.engine)+"/"+c.state+"/"+string(choice), func(t *testing.T) {
+				if c.engine == v1alpha1.EngineMongoDB {
+					extended(t)
+				}
 				s := parallelScene(t, 1)
 				s.spec.Engine, s.spec.Version = c.engine, subjects[c.engine].version
 				s.withBucket()
@@ -165,6 +168,9 @@ func TestADeleteThatFailsForAnyOtherReasonIsReported(t *testing.T) {
 
 func TestDeletePreemptsAProvisionAndAStuckUpgrade(t *testing.T) {
 	eachEngine(t, true, func(s *scene) {
+		if s.spec.Engine == v1alpha1.EngineMongoDB {
+			extended(s.T)
+		}
 		s.overlay(`{"spec": {"nodeSelector": {"nowhere": "true"}}}`)
 		provision := s.apply()
 		s.waitsFor("cannot be scheduled")

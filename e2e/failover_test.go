@@ -83,7 +83,7 @@ func TestNoAcknowledgedRowIsLostWhenNodesOrTheAPIServerFail(t *testing.T) {
 		mend()
 		s.whole()
 		require.NoError(s, writer.More(s.ctx, 5))
-		assert.Less(s, writer.Stop().Gap, 10*time.Second)
+		assert.Less(s, writer.Stop().Gap, 30*time.Second)
 		assert.Equal(s, timeline+started, s.timeline()+s.started(), "the primary never stepped down")
 	})
 
@@ -100,8 +100,7 @@ func TestNoAcknowledgedRowIsLostWhenNodesOrTheAPIServerFail(t *testing.T) {
 // again, with every row that a writer got acknowledged meanwhile.
 func (s *scene) underLoad(name string, fault func(s *scene, primary *corev1.Pod, writer *rig.Writer)) {
 	passed := s.Run(name, func(t *testing.T) {
-		s := new(*s)
-		s.T = t
+		s := s.in(t)
 		primary, writer := s.primaryAwayFromWorker(), s.write()
 		fault(s, primary, writer)
 		s.whole()

@@ -90,7 +90,7 @@ func (s *scene) beside(name string) *scene {
 	return &other
 }
 
-// extended leaves a test to `make e2e`. It is for what is rare, or what the fault matrix or a workflow test also covers, since CI's time is limited.
+// extended leaves a test to `make e2e`, since CI's time is limited. It is for what is rare, or what a faster test also covers.
 func extended(t *testing.T) {
 	if testing.Short() {
 		t.Skip("run it with: make e2e")

@@ -50,8 +50,10 @@ func TestTheCommandLineTakesAClusterThroughItsLife(t *testing.T) {
 	assert.Contains(t, s.cli(5, minimal, "apply", "-f", "-", "--timeout", "1s"), "To reattach: holdfast status db")
 	assert.Contains(t, s.cli(0, "", "status", "db", "--wait"), "Provision succeeded")
 	assert.Equal(t, "db: no change\n", s.cli(0, minimal, "apply", "-f", "-"))
-	assert.Regexp(t, `db +postgres 17 +3 +Ready`, s.cli(0, "", "list"))
-	assert.Regexp(t, `(?s)2 of 2 ready.*NO BACKUPS`, s.cli(0, "", "status", "db"))
+	s.eventually("it is shown as ready", func(t assert.TestingT) {
+		assert.Regexp(t, `db +postgres 17 +3 +Ready`, s.cli(0, "", "list"))
+		assert.Regexp(t, `(?s)2 of 2 ready.*NO BACKUPS`, s.cli(0, "", "status", "db"))
+	})
 	assert.Regexp(t, `Provision +Succeeded .* admin`, s.cli(0, "", "history", "db"))
 	assert.Equal(t, "app\n", s.cli(0, "", "connect", "db", "--", "-Atq", "-c", `\connect`, "-c", `\connect`, "-c", "SELECT current_user"))
 	assert.Equal(t, "db: no change\n", s.cli(0, s.cli(0, "", "list", "-o", "yaml"), "plan", "-f", "-"))
@@ -61,7 +63,7 @@ func TestTheCommandLineTakesAClusterThroughItsLife(t *testing.T) {
 	assert.Contains(t, s.cli(2, "", "backup", "create", "db"), "has no backup repository")
 
 	assert.Contains(t, s.cli(2, "yes\n", "delete", "db", "--purge"), "nothing was changed")
-	assert.True(t, s.ready())
+	s.shows(v1alpha1.ConditionReady, "True")
 	s.cli(0, "db\n", "delete", "db", "--purge")
 	assert.Empty(t, s.leftovers())
 }
@@ -111,6 +113,7 @@ func TestATerminatedWorkflowIsTakenOver(t *testing.T) {
 }
 
 func TestABackupCanBeCancelledAndBlocksNoOther(t *testing.T) {
+	extended(t)
 	s := parallelScene(t, 1)
 	s.withVolume()
 	s.gateBackups()

@@ -17,6 +17,7 @@ import (
 )
 
 func TestLogsAreFollowedAcrossRestartsWithNoLineRepeated(t *testing.T) {
+	extended(t)
 	s := parallelScene(t, 1)
 	s.succeeds(s.apply())
 	mark := func(text string) { s.execute(`DO $$BEGIN RAISE LOG E'mark ` + text + `'; END$$`) }

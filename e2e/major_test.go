@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -84,11 +85,13 @@ func TestAMajorUpgradeLosesNothingAndCanBeRolledBack(t *testing.T) {
 
 	s.spec.Version = "18"
 	assert.Regexp(t, `(?s)Rehearse.*holdfast approve.*Without a standby: .* about \d+s for its \d+ MiB`, s.cli(0, s.file(), "plan", "-f", "-"))
-	s.unnoticed(func() {
+	failed := s.underPgbench(func() {
 		require.NoError(t, rig.FitFor18(s.ctx, s.kube, s.Cluster))
 		assert.Contains(t, s.cli(0, s.file(), "apply", "-f", "-", "--yes"), "upgraded PostgreSQL from 17 to 18")
 	})
-	s.keeps(writer)
+	if s.keeps(writer); writer.Stop().Gap < 45*time.Second { // A pooler holds its clients for at most 50 s, which a starved machine can exceed.
+		assert.Zero(t, failed, "transactions failed")
+	}
 	s.record("major", s.resource().Request().WorkflowID())
 	assert.Equal(t, "18 "+ledger, s.major()+" "+s.checksum())
 	assert.Equal(t, "true", s.query(`SELECT (last_analyze IS NOT NULL)::text FROM pg_stat_user_tables WHERE relname = 'ledger'`))

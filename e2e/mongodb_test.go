@@ -71,12 +71,16 @@ func TestAReplicaSetGrowsUpgradesAndComesBackWithNoWriteFailed(t *testing.T) {
 	assert.Empty(t, writer.Stop().Failures)
 
 	s.part("users", (*scene).mongoUsers)
+	s.part("outages", (*scene).mongoOutages)
+}
 
-	writer = s.write()
+func (s *scene) mongoOutages() {
+	extended(s.T)
+	writer := s.write()
 	s.succeeds(s.delete(retain))
 	rows := writer.Stop()
 	s.succeeds(s.apply())
-	assert.Zero(t, must(rows.Lost(s.ctx, s.table()))(s))
+	assert.Zero(s, must(rows.Lost(s.ctx, s.table()))(s))
 
 	writer = s.write()
 	s.local("kill", s.Namespace, names.Pod(s.live().Primary()), names.DatabaseContainer)
@@ -86,7 +90,7 @@ func TestAReplicaSetGrowsUpgradesAndComesBackWithNoWriteFailed(t *testing.T) {
 	s.cli(0, "", "rebuild", "db", standbys[0], "--yes")
 
 	// With two of three stopped, only a failover gives it a primary.
-	rows, primary = writer.Stop(), s.live().Primary()
+	rows, primary := writer.Stop(), s.live().Primary()
 	for _, name := range standbys {
 		s.cli(0, "", "fence", "db", name)
 	}
@@ -97,7 +101,7 @@ func TestAReplicaSetGrowsUpgradesAndComesBackWithNoWriteFailed(t *testing.T) {
 		s.cli(0, "", "unfence", "db", name)
 	}
 	s.calm()
-	assert.Zero(t, must(rows.Lost(s.ctx, s.table()))(s))
+	assert.Zero(s, must(rows.Lost(s.ctx, s.table()))(s))
 }
 
 func (s *scene) mongoUsers() {

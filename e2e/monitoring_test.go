@@ -70,6 +70,7 @@ func TestTheChartCarriesTheRulesAndTheDashboardUnchanged(t *testing.T) {
 }
 
 func TestARealScrapeAnswersEveryQueryOfTheDashboardAndTheRules(t *testing.T) {
+	extended(t)
 	s := parallelScene(t, 2)
 	api, began := s.prometheus(), time.Now()
 	s.withVolume()

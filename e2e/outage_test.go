@@ -69,7 +69,7 @@ func TestTheRunbookWorksWithoutHoldfastAndRequestsOutliveTemporal(t *testing.T) 
 	})
 	s.runbook("", "Hand back")
 	s.cli(0, "", "backup", "create", s.Name)
-	s.eventually("the restored cluster is Ready", func(t assert.TestingT) { assert.True(t, s.ready()) })
+	s.shows(v1alpha1.ConditionReady, "True")
 }
 
 // stopHoldfast returns what starts it again. That also runs if the test ends first.

@@ -20,15 +20,15 @@ import (
 	"github.com/holdfast-db/holdfast/internal/supervisor"
 )
 
-// unnoticed runs planned operations under pgbench.
-func (s *scene) unnoticed(operations func()) {
+// underPgbench counts the transactions through the pooler that fail during planned operations.
+func (s *scene) underPgbench(operations func()) int {
 	s.Helper()
 	load := must(rig.StartPgbench(s.ctx, s.kube, s.Cluster))(s)
 	operations()
 	done, failed, err := load.Stop(s.ctx)
 	require.NoError(s, err)
 	assert.Positive(s, done)
-	assert.Zero(s, failed, "transactions failed")
+	return failed
 }
 
 func TestThePoolerHidesPlannedRestartsAndIsNeverLeftPaused(t *testing.T) {
@@ -63,7 +63,7 @@ func TestThePoolerHidesPlannedRestartsAndIsNeverLeftPaused(t *testing.T) {
 	}
 
 	pods := s.pods()
-	s.unnoticed(func() {
+	failed := s.underPgbench(func() {
 		s.succeeds(must(s.client.Switchover(s.ctx, s.Namespace, s.Name, ""))(s))
 		s.spec.Image, s.spec.Pooler.Service = image+"-next", v1alpha1.PoolerService{}
 		s.spec.Pooler.Parameters = map[string]v1alpha1.Scalar{"idle_transaction_timeout": "20", "Application_Name_Add_Host": "true"}
@@ -72,6 +72,7 @@ func TestThePoolerHidesPlannedRestartsAndIsNeverLeftPaused(t *testing.T) {
 		s.succeeds(s.apply())
 		s.succeeds(must(s.client.Restart(s.ctx, s.Namespace, s.Name))(s))
 	})
+	assert.Zero(t, failed, "transactions failed")
 	for _, name := range poolers {
 		assert.Equal(t, pods[name], s.pods()[name])
 	}
@@ -82,6 +83,7 @@ func TestThePoolerHidesPlannedRestartsAndIsNeverLeftPaused(t *testing.T) {
 
 	// This is all that a worker leaves that dies in a switchover.
 	trust := must(secrets.Store{Kube: s.kube, Cluster: s.Cluster}.Server(s.ctx))(s).TLS
+	held := time.Now()
 	for _, name := range poolers {
 		api := supervisor.API{Pod: s.live().Pod(name), TLS: &tls.Config{RootCAs: trust.RootCAs, ServerName: trust.ServerName}}
 		_, err := api.Call(s.ctx, pgbouncer.Hold)
@@ -89,7 +91,6 @@ func TestThePoolerHidesPlannedRestartsAndIsNeverLeftPaused(t *testing.T) {
 		api.TLS = trust
 		must(api.Call(s.ctx, pgbouncer.Hold))(s)
 	}
-	held := time.Now()
 	waiting, cancel := context.WithTimeout(s.ctx, time.Minute)
 	defer cancel()
 	must(conn.Exec(waiting, `SELECT`))(s)

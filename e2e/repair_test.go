@@ -121,6 +121,7 @@ func TestAStandbyThatCannotCatchUpOrLostItsVolumeIsRebuilt(t *testing.T) {
 }
 
 func TestEmergencyControlsInterruptAStuckChangeAndSpareTheOnlyCopy(t *testing.T) {
+	extended(t)
 	s := parallelScene(t, 2)
 	s.succeeds(s.apply())
 	primary, standby := s.live().Primary(), s.standbys()[0]

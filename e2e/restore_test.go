@@ -90,7 +90,7 @@ func TestARestoreInPlaceReachesAnyMomentAndCanBeUndone(t *testing.T) {
 	assert.Regexp(t, "(?s)Stop epoch.*Undo: Wait for a primary.*not today", s.cli(3, "", "restore", "db", "--yes", "--to", beforeFailover.time))
 	assert.Equal(t, last.checksum, s.checksum())
 	assert.Equal(t, claims, s.claims())
-	assert.True(t, s.ready())
+	s.shows(v1alpha1.ConditionReady, "True")
 	s.keeps(writer)
 	refusing.Store(false)
 

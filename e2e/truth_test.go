@@ -72,7 +72,7 @@ func TestAProvisionThatMakesNoProgressIsUndone(t *testing.T) {
 	s := parallelScene(t, 2)
 	s.spec.ProgressDeadlineSeconds = 5
 	s.overlay(`{"spec": {"nodeSelector": {"nowhere": "true"}}}`)
-	assert.Regexp(t, "gave up after 5s.*cannot be scheduled", s.ends(s.apply(), v1alpha1.Undone))
+	assert.Regexp(t, "gave up after 5s without progress: .*db-[12]", s.ends(s.apply(), v1alpha1.Undone))
 	assert.True(t, s.resource().Stalled())
 	assert.Empty(t, s.leftovers())
 

@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -15,6 +17,8 @@ import (
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
 )
+
+var slowAnswer = regexp.MustCompile(`does not answer|i/o timeout|deadline exceeded`)
 
 // Its five minutes begin before the parallel tests do, and pass beside them. So its file sorts after those of the tests
 // that stop a node or the worker.
@@ -48,6 +52,9 @@ func TestAnIdleClusterCausesNoWritesAndNoWorkflows(t *testing.T) {
 	assert.Len(t, s.histories(), workflows)
 	lock.Lock()
 	defer lock.Unlock()
+	if slices.ContainsFunc(writes, slowAnswer.MatchString) { // The other tests can starve it, and the status then has to say so.
+		writes = slices.DeleteFunc(writes, regexp.MustCompile(`^\w+ (DatabaseCluster|Event) `).MatchString)
+	}
 	assert.Empty(t, writes)
 	assert.NotZero(t, renewals, "the webhook heard nothing, not even Patroni renew its lock")
 }

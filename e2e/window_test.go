@@ -21,6 +21,7 @@ func (s *scene) windowAt(at time.Time) {
 }
 
 func TestARestartWaitsForTheWindow(t *testing.T) {
+	extended(t)
 	s := parallelScene(t, 1)
 	s.windowAt(time.Now().Add(6 * time.Hour))
 	s.succeeds(s.apply())
@@ -65,6 +66,7 @@ func TestARestartWaitsForTheWindow(t *testing.T) {
 }
 
 func TestHibernationLetsABackupFinishAndWakesTheLastPrimary(t *testing.T) {
+	extended(t)
 	s := parallelScene(t, 2)
 	s.withVolume()
 	s.succeeds(s.apply())

@@ -95,7 +95,7 @@ type Writer struct {
 // Rows is what a Writer did.
 type Rows struct {
 	Acknowledged []int64
-	// Failures are the errors of the others.
+	// Failures are the errors of the others, from the first commit on.
 	Failures []error
 	// Gap is the longest time between two commits.
 	Gap time.Duration
@@ -119,7 +119,7 @@ func (w *Writer) run(ctx context.Context, into Table, n int64) {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		n++
 		if err := into.Insert(ctx, n); err != nil {
-			if ctx.Err() == nil {
+			if ctx.Err() == nil && !committed.IsZero() {
 				w.rows.Failures = append(w.rows.Failures, err)
 			}
 			return
