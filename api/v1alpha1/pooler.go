@@ -28,7 +28,7 @@ type Pooler struct {
 	// Its container's requests and limits.
 	// +optional
 	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
-	// PgBouncer's settings, such as default_pool_size. A change is reloaded.
+	// PgBouncer's settings, such as default_pool_size. A change of all but a few is reloaded.
 	// +kubebuilder:validation:MaxProperties=100
 	// +optional
 	Parameters map[string]Scalar `json:"parameters,omitempty"`

@@ -19,7 +19,7 @@ type TLS struct {
 	// +kubebuilder:validation:MaxItems=100
 	// +optional
 	Hosts []string `json:"hosts,omitempty"`
-	// How long an authority is still trusted after another has taken its place. Default: 604800, a week.
+	// How long an authority is still trusted after another has taken its place, and never for less than 20 s. Default: 604800, a week.
 	// +kubebuilder:validation:Minimum=1
 	// +optional
 	GracePeriodSeconds int32 `json:"gracePeriodSeconds,omitempty"`

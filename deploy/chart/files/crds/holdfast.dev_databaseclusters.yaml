@@ -490,7 +490,7 @@ spec:
                         or a boolean, as in `version: 17` or `jit: off`.'
                       x-kubernetes-preserve-unknown-fields: true
                     description: PgBouncer's settings, such as default_pool_size.
-                      A change is reloaded.
+                      A change of all but a few is reloaded.
                     maxProperties: 100
                     type: object
                   resources:
@@ -822,7 +822,8 @@ spec:
                 properties:
                   gracePeriodSeconds:
                     description: 'How long an authority is still trusted after another
-                      has taken its place. Default: 604800, a week.'
+                      has taken its place, and never for less than 20 s. Default:
+                      604800, a week.'
                     format: int32
                     minimum: 1
                     type: integer
