@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"net/http"
-	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -64,11 +63,8 @@ func TestDatabasesAndUsers(t *testing.T) {
 	s.part("a typo is rejected", func(s *scene) {
 		for wrong, message := range map[string]string{"access: admin": "must be read, write or owner", "acess: read": `unknown field "spec.grants[0].acess"`} {
 			bad := strings.NewReplacer("access: read", wrong, "name: reporter", "name: typo").Replace(manifests[0])
-			kubectl := exec.Command("kubectl", "--context", rig.LocalContext, "-n", s.Namespace, "apply", "-f", "-")
-			kubectl.Stdin = strings.NewReader(bad)
-			output, err := kubectl.CombinedOutput()
-			assert.Error(s, err)
-			assert.Contains(s, string(output), message)
+			_, refusal := rig.Kubectl(s.ctx, s.Namespace, bad, "apply", "-f", "-")
+			assert.ErrorContains(s, refusal, message)
 			assert.Contains(s, s.cli(2, bad, "apply", "-f", "-"), "spec.grants[0].ac")
 		}
 	})

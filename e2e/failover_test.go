@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"context"
-	"os/exec"
 	"slices"
 	"sync"
 	"testing"
@@ -129,12 +128,6 @@ func (s *scene) fault(do, undo []string) (mend func()) {
 	s.Cleanup(mend)
 	s.local(do...)
 	return mend
-}
-
-func (s *scene) kubectl(args ...string) {
-	s.Helper()
-	output, err := exec.CommandContext(s.ctx, "kubectl", append([]string{"--context", rig.LocalContext}, args...)...).CombinedOutput()
-	require.NoError(s, err, "kubectl %v:\n%s", args, output)
 }
 
 func (s *scene) execute(sql string) {

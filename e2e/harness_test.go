@@ -241,6 +241,17 @@ func (s *scene) cli(wantCode int, stdin string, args ...string) string {
 	return output.String()
 }
 
+// kubectlIn runs in the test's namespace, and returns what it printed.
+func (s *scene) kubectlIn(stdin string, args ...string) string {
+	s.Helper()
+	return must(rig.Kubectl(s.ctx, s.Namespace, stdin, args...))(s)
+}
+
+func (s *scene) kubectl(args ...string) {
+	s.Helper()
+	s.kubectlIn("", args...)
+}
+
 func (s *scene) local(args ...string) {
 	s.Helper()
 	require.NoError(s, rig.Local(s.ctx, args...))

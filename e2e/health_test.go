@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -58,15 +57,12 @@ func (s *scene) announced(pattern string) {
 
 // psql runs statements as the superuser on one instance, in the application's database.
 func (s *scene) psql(instance string, statements ...string) (string, error) {
-	args := []string{"--context", rig.LocalContext, "-n", s.Namespace, "exec", names.Pod(instance), "--", "psql", "-h", "/tmp", "-d", "app", "-XAtq", "-v", "ON_ERROR_STOP=1"}
+	args := []string{"exec", names.Pod(instance), "--", "psql", "-h", "/tmp", "-d", "app", "-XAtq", "-v", "ON_ERROR_STOP=1"}
 	for _, statement := range statements {
 		args = append(args, "-c", statement)
 	}
-	output, err := exec.CommandContext(s.ctx, "kubectl", args...).CombinedOutput()
-	if err != nil {
-		err = fmt.Errorf("%w: %s", err, output)
-	}
-	return strings.TrimSpace(string(output)), err
+	output, err := rig.Kubectl(s.ctx, s.Namespace, "", args...)
+	return strings.TrimSpace(output), err
 }
 
 func (s *scene) asSuperuser(statements ...string) string {
@@ -77,16 +73,6 @@ func (s *scene) asSuperuser(statements ...string) string {
 func (s *scene) standbys() []string {
 	live := s.live()
 	return slices.DeleteFunc(live.Instances(s.Cluster), func(name string) bool { return name == live.Primary() })
-}
-
-// kubectlIn runs kubectl in the test's namespace, and returns what it printed.
-func (s *scene) kubectlIn(stdin string, args ...string) string {
-	s.Helper()
-	kubectl := exec.CommandContext(s.ctx, "kubectl", append([]string{"--context", rig.LocalContext, "-n", s.Namespace}, args...)...)
-	kubectl.Stdin = strings.NewReader(stdin)
-	output, err := kubectl.CombinedOutput()
-	require.NoError(s, err, "kubectl %v:\n%s", args, output)
-	return string(output)
 }
 
 func TestKubectlAloneDrivesAClusterAndARefusedSpecResumesByItself(t *testing.T) {

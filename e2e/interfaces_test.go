@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/e2e/rig"
 	"github.com/holdfast-db/holdfast/internal/bucket"
 	"github.com/holdfast-db/holdfast/internal/engine"
 )
@@ -41,10 +42,8 @@ func TestTheCommandLineTakesAClusterThroughItsLife(t *testing.T) {
 	} {
 		assert.Contains(t, s.cli(2, strings.Replace(minimal, edit[0], edit[1], 1), "apply", "-f", "-"), cause)
 	}
-	kubectl := exec.CommandContext(t.Context(), "kubectl", "-n", s.Namespace, "apply", "-f", "-")
-	kubectl.Stdin = strings.NewReader(strings.Replace(minimal, "1Gi", `"1e1.5"`, 1)) // It would make every list unreadable.
-	refusal, _ := kubectl.CombinedOutput()
-	require.Contains(t, string(refusal), "1e1.5 is not a quantity")
+	_, refusal := rig.Kubectl(s.ctx, s.Namespace, strings.Replace(minimal, "1Gi", `"1e1.5"`, 1), "apply", "-f", "-") // It would make every list unreadable.
+	require.ErrorContains(t, refusal, "1e1.5 is not a quantity")
 	assert.Contains(t, s.cli(0, "", "list"), "There are no clusters")
 
 	assert.Contains(t, s.cli(5, minimal, "apply", "-f", "-", "--timeout", "1s"), "To reattach: holdfast status db")

@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
@@ -87,16 +86,12 @@ func TestWhatIsDeletedOrEditedIsPutBackWithNoRestart(t *testing.T) {
 	assert.Equal(t, "9MB", s.query("SHOW work_mem"))
 }
 
-func (s *scene) volumeOf(instance string) *corev1.PersistentVolumeClaim {
-	return s.live().Claim(names.DataVolume, instance)
-}
-
 func TestAStandbyThatCannotCatchUpOrLostItsVolumeIsRebuilt(t *testing.T) {
 	s := parallelScene(t, 2)
 	s.spec.Parameters = map[string]v1alpha1.Scalar{"max_slot_wal_keep_size": "64MB", "wal_keep_size": "32MB"}
 	s.succeeds(s.apply())
 	writer, started, standby := s.write(), s.started(), s.standbys()[0]
-	volume := s.volumeOf(standby)
+	volume := s.live().Volume(standby)
 
 	s.cli(0, "", "fence", "db", standby)
 	s.shows(v1alpha1.ConditionReady, "False NoStandby: The primary commits alone: instance "+standby+" is fenced")
@@ -107,15 +102,15 @@ func TestAStandbyThatCannotCatchUpOrLostItsVolumeIsRebuilt(t *testing.T) {
 		FROM pg_replication_slots WHERE slot_name = '`+strings.ReplaceAll(names.Pod(standby), "-", "_")+`'`), "the slot fills the disk")
 	s.kubectlIn("", "annotate", "dbc", "db", v1alpha1.AnnotationFenced+"-")
 	s.repaired("the log that " + standby + " needs is gone")
-	assert.NotEqual(t, volume.UID, s.volumeOf(standby).UID)
+	assert.NotEqual(t, volume.UID, s.live().Volume(standby).UID)
 	assert.Equal(t, "reserved", s.asSuperuser(`SELECT wal_status FROM pg_replication_slots WHERE active`))
 
-	volume = s.volumeOf(standby)
+	volume = s.live().Volume(standby)
 	s.kubectlIn("", "delete", "pv", volume.Spec.VolumeName, "--wait=false")
 	s.kubectlIn("", "patch", "pv", volume.Spec.VolumeName, "--type=merge", "-p", `{"metadata": {"finalizers": null}}`)
 	s.kubectlIn("", "delete", "pod", names.Pod(standby))
 	s.repaired("the storage of volume " + volume.Name + " is gone")
-	assert.NotEqual(t, volume.UID, s.volumeOf(standby).UID)
+	assert.NotEqual(t, volume.UID, s.live().Volume(standby).UID)
 	assert.Equal(t, started, s.started())
 	s.keeps(writer)
 }
@@ -150,14 +145,14 @@ func TestEmergencyControlsInterruptAStuckChangeAndSpareTheOnlyCopy(t *testing.T)
 	s.shows(v1alpha1.ConditionReady, "False NoPrimary: There is no primary: .*instance "+primary+" is fenced")
 	s.announced("Warning AvailableNoPrimary")
 	s.cli(0, "", "unfence", "db", standby)
-	volume := s.volumeOf(primary)
+	volume := s.live().Volume(primary)
 	assert.Contains(t, s.cli(2, "", "rebuild", "db", primary, "--yes"), "may have the only copy")
-	assert.Equal(t, volume.UID, s.volumeOf(primary).UID)
+	assert.Equal(t, volume.UID, s.live().Volume(primary).UID)
 
 	s.cli(0, "db\n", "failover", "db", standby)
 	assert.Equal(t, "only_on_the_primary", s.query(`SELECT string_agg(tablename, ' ') FROM pg_tables WHERE schemaname = 'public'`))
 	s.cli(0, "", "rebuild", "db", primary, "--yes")
-	assert.NotEqual(t, volume.UID, s.volumeOf(primary).UID)
+	assert.NotEqual(t, volume.UID, s.live().Volume(primary).UID)
 	s.cli(0, "", "resume", "db")
 	s.calm()
 	assert.Empty(t, s.resource().Fenced())

@@ -4,9 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
-	"os/exec"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -55,10 +53,9 @@ func TestARolloutHaltsAtABadCanaryAndOutlastsAPauseAndAWorker(t *testing.T) {
 
 	assert.Regexp(t, `db3 +Skipped +the cluster is paused.*\n.*/db +Queued +1 *\n.*/db2 +Queued +2`, start(0, "-A", "--image", image+"-next", "--dry-run"))
 	assert.Contains(t, start(2, "--as=viewer"), "needs the right to patch databaseclusters in namespace "+s.Namespace)
-	everywhere := exec.Command("kubectl", "--context", rig.LocalContext, "-n", s.Namespace, asTenant, "create", "-f", "-")
-	everywhere.Stdin = strings.NewReader(`{apiVersion: holdfast.dev/v1alpha1, kind: Rollout, metadata: {name: all}, spec: {allNamespaces: true, selector: fleet=none}}`)
-	refusal, _ := everywhere.CombinedOutput()
-	assert.Contains(t, string(refusal), "needs the right to patch databaseclusters in every namespace")
+	const everywhere = `{apiVersion: holdfast.dev/v1alpha1, kind: Rollout, metadata: {name: all}, spec: {allNamespaces: true, selector: fleet=none}}`
+	_, refusal := rig.Kubectl(s.ctx, s.Namespace, everywhere, asTenant, "create", "-f", "-")
+	assert.ErrorContains(t, refusal, "needs the right to patch databaseclusters in every namespace")
 
 	assert.Regexp(t, `(?s)/db +Failed +1 +Undone.*/db2 +Queued.*bad: Halted`, start(1, asTenant, "--name", "bad", "--image", image+"-missing"))
 	assert.Equal(t, pods, second.pods())

@@ -13,9 +13,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/api/v1alpha1"
+	"github.com/holdfast-db/holdfast/e2e/rig"
 )
 
-const image = "localhost/holdfast-postgres:17"
+const image = rig.PostgresImage
 
 func TestAProvisionThatCannotWorkIsNeverReadyAndSaysWhy(t *testing.T) {
 	t.Parallel()

@@ -7,7 +7,6 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"os/exec"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -143,8 +142,8 @@ func workerMemory(ctx context.Context, kube *k8s.Client) (int64, error) {
 	if err := kube.Get(ctx, rig.Worker, &pod); err != nil {
 		return 0, err
 	}
-	output, err := exec.CommandContext(ctx, "kubectl", "--context", rig.LocalContext, "get", "--raw", "/api/v1/nodes/"+pod.Spec.NodeName+"/proxy/stats/summary").Output()
-	if err := errors.Join(err, json.Unmarshal(output, &summary)); err != nil {
+	output, err := rig.Kubectl(ctx, pod.Namespace, "", "get", "--raw", "/api/v1/nodes/"+pod.Spec.NodeName+"/proxy/stats/summary")
+	if err := errors.Join(err, json.Unmarshal([]byte(output), &summary)); err != nil {
 		return 0, err
 	}
 	for _, p := range summary.Pods {

@@ -59,14 +59,8 @@ func verdict(value, target float64) string {
 	return "met"
 }
 
-func (r *results) median(f figure) float64 {
-	sorted := slices.Sorted(slices.Values(r.times[f]))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]).Seconds() / 2
-}
-
-func (r *results) spread(f figure) string {
-	return fmt.Sprintf("%.1f s (%.1f–%.1f)", r.median(f), slices.Min(r.times[f]).Seconds(), slices.Max(r.times[f]).Seconds())
-}
+func (r *results) median(f figure) float64 { return rig.Median(r.times[f]) }
+func (r *results) spread(f figure) string  { return rig.Spread(r.times[f], 1) }
 
 var (
 	only     = flag.String("only", "", "the parts to run, such as 'floor users' (default: all)")

@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 	corev1 "k8s.io/api/core/v1"
 
@@ -40,25 +38,14 @@ func readWorker(ctx context.Context, kube *k8s.Client) (reading, error) {
 	if err := kube.Get(ctx, rig.Worker, &pod); err != nil {
 		return all, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+pod.Status.PodIP+":8081/metrics", nil)
-	if err != nil {
-		return all, err
-	}
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		return all, err
-	}
-	defer response.Body.Close()
-	families, err := new(expfmt.NewTextParser(model.UTF8Validation)).TextToMetricFamilies(response.Body)
-	for _, metric := range families["process_cpu_seconds_total"].GetMetric() {
-		all.computed = metric.GetCounter().GetValue()
-	}
-	for _, metric := range families[metrics.StepSeconds].GetMetric() {
-		label := map[string]string{}
-		for _, pair := range metric.GetLabel() {
-			label[pair.GetName()] = pair.GetValue()
+	samples, err := rig.Scrape(ctx, pod.Status.PodIP+":8081")
+	for _, sample := range samples {
+		switch label := sample.Metric; label[model.MetricNameLabel] {
+		case "process_cpu_seconds_total":
+			all.computed = float64(sample.Value)
+		case metrics.StepSeconds:
+			all.ledger[series{string(label["type"]), string(label["step"]), metrics.Spent(label["spent"])}] = float64(sample.Value)
 		}
-		all.ledger[series{label["type"], label["step"], metrics.Spent(label["spent"])}] = metric.GetCounter().GetValue()
 	}
 	return all, err
 }

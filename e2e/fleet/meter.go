@@ -1,17 +1,18 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"net/http"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/prometheus/common/model"
 	"github.com/prometheus/procfs"
+
+	"github.com/holdfast-db/holdfast/e2e/rig"
 )
 
 // reading is what has been used up to a moment.
@@ -52,36 +53,24 @@ func read(ctx context.Context, addresses []string) (reading, error) {
 }
 
 func (r *reading) scrape(ctx context.Context, address string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/metrics", nil)
-	if err != nil {
-		return err
-	}
-	response, err := new(http.Transport).RoundTrip(request) // It takes no proxy from the environment.
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
+	samples, err := rig.Scrape(ctx, address)
 	var operations float64
-	lines := bufio.NewScanner(response.Body)
-	for lines.Scan() {
-		if lines.Text() == "holdfast_temporal_up 0" {
+	for _, sample := range samples {
+		switch name, value := sample.Metric[model.MetricNameLabel], float64(sample.Value); {
+		case name == "holdfast_temporal_up" && value == 0:
 			return fmt.Errorf("the worker at %s does not reach Temporal", address)
-		}
-		series, text, _ := strings.Cut(lines.Text(), "} ")
-		value, _ := strconv.ParseFloat(text, 64) // Any other line counts for nothing.
-		switch name, labels, _ := strings.Cut(series, "{"); name {
-		case "rest_client_requests_total":
-			if r.requests += value; !strings.Contains(labels, `method="GET"`) {
+		case name == "rest_client_requests_total":
+			if r.requests += value; sample.Metric["method"] != http.MethodGet {
 				r.writes += value
 			}
-		case "holdfast_operations_total":
+		case name == "holdfast_operations_total":
 			operations += value
-		case "holdfast_database_up":
+		case name == "holdfast_database_up":
 			r.up += value
 		}
 	}
 	r.operations = append(r.operations, operations)
-	return lines.Err()
+	return err
 }
 
 // count leaves out a process that ends meanwhile.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log"
 	"os/exec"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -148,11 +147,6 @@ func (t *trial) probe(ctx context.Context) error {
 	return err
 }
 
-func spread(times []time.Duration) string {
-	slices.Sort(times)
-	return fmt.Sprintf("%.2f s (%.2f–%.2f)", times[len(times)/2].Seconds(), times[0].Seconds(), times[len(times)-1].Seconds())
-}
-
 func (t *trial) timeList(ctx context.Context) error {
 	var times []time.Duration
 	for range 5 {
@@ -163,7 +157,7 @@ func (t *trial) timeList(ctx context.Context) error {
 		}
 		times = append(times, time.Since(began))
 	}
-	log.Printf("holdfast list: %s", spread(times))
+	log.Printf("holdfast list: %s", rig.Spread(times, 2))
 	return nil
 }
 
@@ -217,7 +211,7 @@ func (t *trial) timeProvisions(ctx context.Context, beside int) error {
 		times = append(times, took)
 	}
 	if err == nil {
-		log.Printf("A Provision beside %d that wait: %s", beside, spread(times))
+		log.Printf("A Provision beside %d that wait: %s", beside, rig.Spread(times, 2))
 	}
 	return err
 }

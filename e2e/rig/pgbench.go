@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"regexp"
 	"slices"
 	"time"
@@ -65,7 +64,7 @@ var pgbenchTotals = regexp.MustCompile(`actually processed: (\d+)\nnumber of fai
 // Stop counts the transactions. A client that was cut off counts as one that failed.
 func (p *Pgbench) Stop(ctx context.Context) (done, failed int, err error) {
 	// The signal is that of its own timer. It may have ended already.
-	_ = exec.CommandContext(ctx, "kubectl", "--context", LocalContext, "-n", p.pod.Namespace, "exec", p.pod.Name, "-c", "pgbench", "--", "sh", "-c", "kill -ALRM 1").Run()
+	_, _ = Kubectl(ctx, p.pod.Namespace, "", "exec", p.pod.Name, "-c", "pgbench", "--", "sh", "-c", "kill -ALRM 1")
 	log, err := p.await(ctx, "number of failed")
 	if totals := pgbenchTotals.FindSubmatch(log); totals != nil {
 		_, err = fmt.Sscan(string(totals[1])+" "+string(totals[2]), &done, &failed)

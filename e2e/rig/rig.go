@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	corev1 "k8s.io/api/core/v1"
@@ -48,6 +49,17 @@ func Local(ctx context.Context, args ...string) error {
 		return fmt.Errorf("cluster %v: %w: %s", args, err, output)
 	}
 	return nil
+}
+
+// Kubectl runs in a namespace of the local cluster, and returns all that it printed. An error has that too.
+func Kubectl(ctx context.Context, namespace, stdin string, args ...string) (string, error) {
+	kubectl := exec.CommandContext(ctx, "kubectl", append([]string{"--context", LocalContext, "-n", namespace}, args...)...)
+	kubectl.Stdin = strings.NewReader(stdin)
+	output, err := kubectl.CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("kubectl %v: %w: %s", args, err, output)
+	}
+	return string(output), err
 }
 
 // NewNamespace makes one that admits only pods that meet the given Pod Security Standard.

@@ -2,8 +2,6 @@ package rig
 
 import (
 	"context"
-	"fmt"
-	"os/exec"
 
 	"github.com/holdfast-db/holdfast/internal/inventory"
 	"github.com/holdfast-db/holdfast/internal/names"
@@ -17,10 +15,7 @@ func FitFor18(ctx context.Context, kube *k8s.Client, cluster names.Cluster) erro
 	if err != nil {
 		return err
 	}
-	output, err := exec.CommandContext(ctx, "kubectl", "--context", LocalContext, "-n", cluster.Namespace, "exec", names.Pod(live.Primary()), "--",
-		"psql", "-h", "/tmp", "-d", "app", "-c", `UPDATE pg_attribute SET attoptions = NULL WHERE attoptions::text LIKE '{pg_attver=%'`).CombinedOutput()
-	if err != nil {
-		return fmt.Errorf("%w: %s", err, output)
-	}
-	return nil
+	_, err = Kubectl(ctx, cluster.Namespace, "", "exec", names.Pod(live.Primary()), "--",
+		"psql", "-h", "/tmp", "-d", "app", "-c", `UPDATE pg_attribute SET attoptions = NULL WHERE attoptions::text LIKE '{pg_attver=%'`)
+	return err
 }
