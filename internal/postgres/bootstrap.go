@@ -21,6 +21,9 @@ const bootstrapLull = 15 * time.Second
 
 // CutShort is needed since Patroni does not resume a bootstrap. It keeps the others from starting one, or runs what initdb has left.
 func (d *database) CutShort(ctx context.Context) (bool, error) {
+	if time.Since(d.bootstrapSeen) < time.Second { // It is asked many times a second.
+		return false, nil
+	}
 	dead, err := d.bootstrapLooksDead(ctx)
 	if err != nil || !dead || d.bootstrapSeen.IsZero() {
 		d.bootstrapSeen = time.Now()
