@@ -113,7 +113,11 @@ func (p *planner) startEpoch(keepMark bool) {
 	if !keepMark && (p.Source != nil || p.Live.LastPrimary() != nil || p.Live.Marked(names.AnnotationShelved) != nil) {
 		p.unmark()
 	}
-	p.start(without(p.Target.InstanceNames, first...))
+	rest := without(p.Target.InstanceNames, first...)
+	// Until they have joined, the first confirms writes alone, and the others' old volumes could elect a primary that lacks those.
+	if p.start(rest); p.Target.InstancesToCommit > 1 && p.Live.LastPrimary() != nil {
+		p.await(rest...)
+	}
 }
 
 func (p *planner) unmark() {

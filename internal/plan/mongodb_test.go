@@ -37,3 +37,9 @@ func TestDataIsRaisedOnlyAfterVerifyAndCommit(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAdoptedSetTakesNoWriteUntilItsOldMembersHaveJoined(t *testing.T) {
+	set := spec(t, "{engine: mongodb, version: 8.0}")
+	steps := plan.Provision(goal(t, set, retained(t, set, "db-2")))
+	requirePlan(t, "Start db-2\nStart db-1, db-3\nWait for db-1, db-3 to be healthy"+users, only(steps, plan.UpdateMembers, plan.AwaitMembers, plan.PutUsers))
+}
