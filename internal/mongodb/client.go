@@ -34,7 +34,7 @@ func (d dialer) DialContext(ctx context.Context, _, _ string) (net.Conn, error) 
 // connect makes no request. Dial is nil for the host's own address.
 func connect(host string, trust *tls.Config, login *options.Credential, dial dialer) (member, error) {
 	settings := options.Client().SetHosts([]string{host}).SetDirect(true).SetAppName("holdfast").SetServerMonitoringMode(options.ServerMonitoringModePoll).
-		SetConnectTimeout(silence).SetServerSelectionTimeout(time.Second).SetRetryReads(false)
+		SetConnectTimeout(silence).SetServerSelectionTimeout(silence).SetRetryReads(false)
 	if settings.TLSConfig, settings.Auth = trust, login; dial != nil {
 		settings.SetDialer(dial)
 	}
@@ -102,6 +102,8 @@ type hello struct {
 	Primary    bool          `bson:"isWritablePrimary"`
 	Secondary  bool          `bson:"secondary"`
 	ElectionID bson.ObjectID `bson:"electionId"`
+	// Leader is the host that it takes for the primary.
+	Leader string `bson:"primary"`
 }
 
 // term is the primary's. Its election ID ends with it.

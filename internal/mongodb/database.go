@@ -79,7 +79,7 @@ func (d *database) withMember(ctx context.Context, name string, work func(member
 func (d *database) RaiseData(ctx context.Context, version string) error {
 	return d.withPrimary(ctx, func(m member) error {
 		has, err := ask[struct {
-			Compatibility struct{ Version, TargetVersion string } `bson:"featureCompatibilityVersion"`
+			Compatibility struct{ Version string } `bson:"featureCompatibilityVersion"`
 		}](ctx, m, "getParameter", 1, "featureCompatibilityVersion", 1)
 		if err != nil || has.Compatibility.Version >= version {
 			return err

@@ -148,11 +148,15 @@ func (d *database) Failover(ctx context.Context, name string) error {
 		return fault.Final("the set has elected %s meanwhile", names.Member(pod))
 	}
 	return d.withMember(ctx, name, func(m member) error {
-		config, err := readConfig(ctx, m)
-		if now, _ := ask[hello](ctx, m, "hello", 1); err == nil && len(config.Members) > 1 && !now.Secondary {
+		config, configErr := readConfig(ctx, m)
+		now, err := ask[hello](ctx, m, "hello", 1)
+		switch err = cmp.Or(configErr, err); {
+		case err != nil || memberOf(now.Leader) == name:
+		case now.Leader != "": // That one may only be slow to answer Holdfast.
+			return fault.Final("instance %s still follows %s; to stop that one: holdfast fence %s %[2]s", name, memberOf(now.Leader), d.Cluster.Name)
+		case len(config.Members) > 1 && !now.Secondary:
 			return fault.Final("instance %s is no secondary, so its data is not whole; choose another", name)
-		}
-		if err == nil && (len(config.Members) > 1 || !config.has(name)) {
+		case len(config.Members) > 1 || !config.has(name):
 			err = d.cutDown(ctx, m, config, name)
 		}
 		return cmp.Or(err, error(k8s.Waiting("instance %s is being promoted", name)))

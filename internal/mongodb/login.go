@@ -9,48 +9,9 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"k8s.io/client-go/util/cert"
 
-	"github.com/holdfast-db/holdfast/api/v1alpha1"
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/k8s"
 )
-
-func (d *database) PutUsers(ctx context.Context, _ *v1alpha1.ClusterSpec) error {
-	login, err := d.Read(ctx, d.Cluster.AppSecret())
-	if err != nil {
-		return err
-	}
-	return d.withPrimary(ctx, func(m member) error {
-		if err := m.run(ctx, "setDefaultRWConcern", 1, "defaultWriteConcern", doc("w", "majority")); err != nil {
-			return err
-		}
-		return m.putUser(ctx, app, string(login[engine.KeyPassword]), "", ownerOf(app))
-	})
-}
-
-// role names one. Holdfast's own are in the admin database.
-type role struct {
-	Role     string `bson:"role"`
-	Database string `bson:"db"`
-}
-
-// ownerOf leaves out userAdmin, whose users would outlive their maker.
-func ownerOf(database string) []role { return []role{{"readWrite", database}, {"dbAdmin", database}} }
-
-// putUser keeps the password that the user has, if none is given.
-func (m member) putUser(ctx context.Context, name, password, mark string, roles []role) error {
-	fields := []any{name, "roles", append([]role{}, roles...), "customData", doc(markField, mark), "writeConcern", durable}
-	if password != "" {
-		fields = append(fields, "pwd", password, "mechanisms", []string{"SCRAM-SHA-256"})
-	}
-	err := m.run(ctx, append([]any{"updateUser"}, fields...)...)
-	if !is(err, userNotFound) {
-		return err
-	}
-	if password == "" {
-		return nil
-	}
-	return m.run(ctx, append([]any{"createUser"}, fields...)...)
-}
 
 func credential(user, password string) *options.Credential {
 	return &options.Credential{AuthMechanism: "SCRAM-SHA-256", AuthSource: "admin", Username: user, Password: password}

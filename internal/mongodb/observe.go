@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/holdfast-db/holdfast/internal/engine"
 	"github.com/holdfast-db/holdfast/internal/names"
@@ -15,8 +14,12 @@ import (
 	"github.com/holdfast-db/holdfast/k8s"
 )
 
-// maxLag is how far behind a secondary may be and still count as caught up. An idle primary writes every ten seconds.
-const maxLag = 5 * time.Second
+const (
+	// maxLag is how far behind a secondary may be and still count as caught up. An idle primary writes every ten seconds.
+	maxLag = 5 * time.Second
+	// stalledLag is where it no longer counts as one that confirms writes.
+	stalledLag = time.Minute
+)
 
 func (d *database) Health(ctx context.Context, name string) error {
 	pod, err := d.Kube.Running(ctx, d.Cluster.Key(name))
@@ -28,7 +31,7 @@ func (d *database) Health(ctx context.Context, name string) error {
 		return err
 	}
 	own := s.peer(name)
-	switch lag := s.peer(names.Member(primary)).Applied.Sub(own.Applied); {
+	switch lag := s.lag(own, primary); {
 	case own.State != statePrimary && own.State != stateSecondary:
 		reason, copied, _ := d.trouble(ctx, pod)
 		return &k8s.Pending{Reason: reason, Progress: copied}
@@ -66,8 +69,8 @@ func (d *database) Pulse(ctx context.Context, pods []corev1.Pod) (engine.Pulse, 
 	}
 	pulse := engine.Pulse{Primary: names.Member(primary), Standbys: map[string]engine.Standby{}, InstancesToCommit: s.Majority}
 	for _, p := range s.Members {
-		if p.State == stateSecondary {
-			pulse.Standbys[memberOf(p.Host)] = engine.Standby{Confirms: true, LagSeconds: max(s.peer(pulse.Primary).Applied.Sub(p.Applied).Seconds(), 0)}
+		if lag := s.lag(p, primary); p.State == stateSecondary {
+			pulse.Standbys[memberOf(p.Host)] = engine.Standby{Confirms: lag < stalledLag, LagSeconds: lag.Seconds()}
 		}
 	}
 	return pulse, nil
@@ -109,33 +112,4 @@ func (d *database) Serves(ctx context.Context, pod *corev1.Pod, want engine.Cert
 		return err
 	}
 	return supervisor.API{Pod: pod, TLS: own.TLS}.Trusts(ctx, "MongoDB", want)
-}
-
-// Chores adds the members that a failover has cut from the set, takes the label from a primary that is cut off, and lifts a block on writes.
-func (d *database) Chores(ctx context.Context, pods []corev1.Pod) (chores []engine.Chore, err error) {
-	primary, s, err := d.leader(ctx, pods)
-	if err != nil {
-		return nil, err
-	}
-	for _, pod := range pods {
-		name := names.Member(&pod)
-		if s.peer(name).Host == "" && pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil {
-			chores = append(chores, engine.Chore{Cause: "instance " + name + " is not in the set", Do: func(ctx context.Context) error {
-				return d.with(ctx, primary, func(m member) error { return d.join(ctx, m, []string{name}, nil) })
-			}})
-		}
-		if name != names.Member(primary) && pod.Labels[names.LabelRole] == names.RolePrimary && s.peer(name).State != stateSecondary {
-			chores = append(chores, engine.Chore{Cause: "pod " + pod.Name + " is still labelled as the primary", Do: func(ctx context.Context) error {
-				return client.IgnoreNotFound(setRole(ctx, d.Kube, client.ObjectKeyFromObject(&pod), ""))
-			}})
-		}
-	}
-	err = d.with(ctx, primary, func(m member) error {
-		blocks, err := m.Database("config").Collection("user_writes_critical_sections").EstimatedDocumentCount(ctx)
-		if blocks > 0 {
-			chores = append(chores, engine.Chore{Cause: "an operation has left writes blocked", Do: d.Admit})
-		}
-		return err
-	})
-	return chores, err
 }

@@ -37,7 +37,6 @@ type peer struct {
 	State   string    `bson:"stateStr"`
 	Self    bool      `bson:"self"`
 	Applied time.Time `bson:"optimeDate"`
-	Message string    `bson:"lastHeartbeatMessage"`
 }
 
 func memberOf(host string) string {
@@ -51,6 +50,11 @@ func (s status) peer(name string) peer {
 		return peer{State: "not in the set"}
 	}
 	return s.Members[i]
+}
+
+// lag is how far a member is behind the primary.
+func (s status) lag(of peer, primary *corev1.Pod) time.Duration {
+	return max(s.peer(names.Member(primary)).Applied.Sub(of.Applied), 0)
 }
 
 func (d *database) status(ctx context.Context, pod *corev1.Pod) (s status, err error) {
