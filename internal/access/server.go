@@ -101,6 +101,8 @@ func (p *pass) rival(ctx context.Context, mark string) (string, error) {
 
 func (p *pass) digest(ctx context.Context) error {
 	digests, err := p.admin.Digests(ctx, markOf(p.Resource))
-	p.Resource.State().Digest = digests[markOf(p.Resource)]
+	if err == nil { // An empty one would let a delete skip a server that is down.
+		p.Resource.State().Digest = digests[markOf(p.Resource)]
+	}
 	return err
 }
