@@ -33,15 +33,26 @@ func (a *app) statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if len(tasks) == 0 { // The last spec's outcome is still the answer.
-			last := cluster.Request()
-			if i := slices.IndexFunc(cluster.Status.History, func(o v1alpha1.Outcome) bool { return o.WorkflowID == last.WorkflowID() }); i >= 0 {
-				last.Type = cluster.Status.History[i].Type
-			}
-			tasks = []task{clusterTask(last)}
+		if len(tasks) == 0 {
+			tasks = []task{clusterTask(lastAsked(cluster))}
 		}
 		return a.follow(ctx, v1alpha1.Succeeded, tasks...)
 	}))
+}
+
+// lastAsked is the request whose outcome is the answer once nothing runs. It is the spec, unless that is in place and an action has followed.
+func lastAsked(cluster *v1alpha1.DatabaseCluster) v1alpha1.Request {
+	spec := cluster.Request()
+	for _, outcome := range cluster.Status.History {
+		switch {
+		case outcome.WorkflowID == spec.WorkflowID():
+			spec.Type = outcome.Type
+			return spec
+		case outcome.Action > 0 && outcome.Cause == "" && !cluster.Stalled(): // One with a cause is Holdfast's own.
+			return cluster.ActionRequest(v1alpha1.Action{Type: outcome.Type, Number: outcome.Action})
+		}
+	}
+	return spec
 }
 
 func (a *app) openTasks(ctx context.Context, cluster *v1alpha1.DatabaseCluster) (tasks []task, err error) {
