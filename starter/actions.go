@@ -82,6 +82,8 @@ func (c *Client) act(ctx context.Context, namespace, name string, action v1alpha
 			if action.To, err = c.instance(ctx, cluster, kind, action.To); err != nil {
 				return err
 			}
+		case changingVersion(cluster) && (kind == v1alpha1.OperationDiscard || kind == v1alpha1.OperationRollback):
+			return fault.Final("a change of version may set other volumes aside; wait for it: holdfast status %s -n %s --wait", name, namespace)
 		case last.Type == v1alpha1.OperationRepair: // It is asked for again.
 		case undoing(cluster) && (kind == v1alpha1.OperationRestore || kind == v1alpha1.OperationRollback): // What that goes back to may not work.
 		case pending:
@@ -94,6 +96,12 @@ func (c *Client) act(ctx context.Context, namespace, name string, action v1alpha
 		return nil
 	})
 	return request, err
+}
+
+// changingVersion is false while the change waits for an approval or a window, since an action then goes first.
+func changingVersion(cluster *v1alpha1.DatabaseCluster) bool {
+	next, due := cluster.Next()
+	return due && next.Type == v1alpha1.OperationUpgrade && !undoing(cluster) && string(cluster.Spec.WithDefaults().Version) != cluster.Status.Version
 }
 
 func undoing(cluster *v1alpha1.DatabaseCluster) bool {

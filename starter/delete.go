@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -60,7 +61,21 @@ func (c *Client) Delete(ctx context.Context, namespace, name string, options v1a
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
 	if err := c.kube.Remove(ctx, cluster); err != nil {
-		return request, errors.Join(err, c.kube.Annotate(ctx, cluster, v1alpha1.AnnotationDeletion, ""))
+		return request, errors.Join(err, c.withdrawOptions(ctx, namespace, name))
 	}
 	return request, nil
+}
+
+// withdrawOptions leaves them to a delete that has taken effect, although its answer was lost.
+func (c *Client) withdrawOptions(ctx context.Context, namespace, name string) error {
+	_, err := c.change(ctx, namespace, name, func(cluster *v1alpha1.DatabaseCluster) error {
+		if cluster.DeletionTimestamp == nil {
+			delete(cluster.Annotations, v1alpha1.AnnotationDeletion)
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("the options may be left in annotation %s, where the next delete would find them: %w", v1alpha1.AnnotationDeletion, err)
+	}
+	return nil
 }
