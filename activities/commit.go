@@ -39,7 +39,7 @@ func (s *step) commit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.changeCatalog(ctx, s.resource, s.target.Blueprint, func(*inventory.Catalog) {})
+	return s.changeCatalog(ctx, s.resource, s.target.Blueprint, func(catalog *inventory.Catalog) { catalog.Sealed = catalog.Sealed && s.target.Hibernated })
 }
 
 // keepProgram notes the one that a change of epoch leaves. An action that goes back also takes the approval back.

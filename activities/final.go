@@ -29,9 +29,13 @@ func (s *step) takenFinal(ctx context.Context) (*v1alpha1.Backup, error) {
 	return nil, err
 }
 
-// keptByPurge names the final backup and its repository. Both are empty if there is none.
+// keptByPurge names the final backup and its repository. Both are empty if none was asked for.
 func (s *step) keptByPurge(ctx context.Context) (string, v1alpha1.Repository, error) {
 	final, err := s.takenFinal(ctx)
+	if final == nil && err == nil && s.resource.DeleteOptions().FinalBackup {
+		err = fault.Final("the Backup resource of the final backup is gone, so the purge cannot tell what to keep. "+
+			"To leave all that is in buckets: holdfast delete %s -n %s --abandon-backups", s.Cluster.Name, s.Cluster.Namespace)
+	}
 	if final == nil {
 		return "", v1alpha1.Repository{}, err
 	}

@@ -28,8 +28,15 @@ type FinishInput struct {
 // Finish records the outcome and frees the turn. After a teardown it releases the resource.
 func (a *Activities) Finish(ctx context.Context, in FinishInput) error {
 	cluster, id := &v1alpha1.DatabaseCluster{}, clusterOf(in.Request)
-	if err := a.Kube.Get(ctx, id.Key(id.Name), cluster); err != nil || cluster.Status.Operation == nil || cluster.Status.Operation.RunID != runID(ctx) {
+	if err := a.Kube.Get(ctx, id.Key(id.Name), cluster); err != nil {
 		return client.IgnoreNotFound(err)
+	}
+	tornDown := in.Request.Type == v1alpha1.OperationTeardown && in.Result == v1alpha1.Succeeded
+	if op := cluster.Status.Operation; op == nil || op.RunID != runID(ctx) {
+		if tornDown && cluster.Awaits(in.Request) { // An earlier attempt has found it paused.
+			return fault.Interrupted("the cluster was paused")
+		}
+		return nil
 	}
 	if op := cluster.Status.Operation; in.Message == "" {
 		in.Message = op.Note
@@ -39,7 +46,7 @@ func (a *Activities) Finish(ctx context.Context, in FinishInput) error {
 	run, released := cluster.Status.Operation.Run, false
 	var err, held error
 	switch {
-	case in.Request.Type == v1alpha1.OperationTeardown && in.Result == v1alpha1.Succeeded:
+	case tornDown:
 		err = a.Kube.Change(ctx, id.Key(id.Name), cluster, func() error {
 			released = holds(ctx, cluster) == nil && controllerutil.RemoveFinalizer(cluster, v1alpha1.Finalizer)
 			return nil

@@ -24,10 +24,7 @@ import (
 	"github.com/holdfast-db/holdfast/k8s"
 )
 
-const (
-	jobTries    = 3
-	prepareWork = "prepare"
-)
+const jobTries = 3
 
 // removeJobs waits until the Jobs' pods and scratch volumes are gone. It gives up on one whose node has gone silent: a Job has no data of
 // its own, and a backup that never finishes is not listed in its repository.
@@ -80,7 +77,7 @@ func (a *Activities) runJob(ctx context.Context, j job) (backups.Report, error) 
 	return backups.Report{}, fault.Final("after %d tries, %w", jobTries, failure)
 }
 
-// jobReport adds what an agent has said last to its Job's state. Only a new report counts as progress.
+// jobReport adds what an agent has said last to its Job's state. Only a report that is new in this try counts as progress.
 func (a *Activities) jobReport(ctx context.Context, live *batchv1.Job) (report backups.Report, err error) {
 	pod, err := a.Kube.JobResult(ctx, live)
 	if pod == nil || !engine.RunsAgent(pod) {
@@ -100,7 +97,7 @@ func (a *Activities) jobReport(ctx context.Context, live *batchv1.Job) (report b
 	_ = json.Unmarshal(log, &report) // It may not have started, or have been killed.
 	switch {
 	case isPending(err):
-		return report, &k8s.Pending{Reason: cmp.Or(report.Progress, err.Error()), Progress: 1}
+		return report, &k8s.Pending{Reason: cmp.Or(report.Progress, err.Error()), Progress: live.CreationTimestamp.Unix()}
 	case report.Final:
 		return report, fault.Final("%s", report.Error)
 	case report.Error != "":
@@ -146,33 +143,4 @@ func primaryOf(live *inventory.Inventory) (*corev1.Pod, error) {
 		return nil, k8s.Waiting("the cluster has no primary")
 	}
 	return live.Pod(live.Primary()), nil
-}
-
-func (s *step) prepareRepositories(ctx context.Context) error {
-	if host := s.target.RepositoryHost; host != nil {
-		if err := s.healthy(ctx, []string{host.Set.Name}); err != nil {
-			return err
-		}
-	}
-	var err error
-	prepare := job{
-		blueprint: s.target.Blueprint, component: names.ComponentJob, work: prepareWork, id: runID(ctx) + s.target.Epoch,
-		pod: func(live *inventory.Inventory) (corev1.PodSpec, error) {
-			primary, err := primaryOf(live)
-			if err != nil {
-				return corev1.PodSpec{}, err
-			}
-			return s.engine.PrepareJob(s.target.Blueprint, primary)
-		},
-	}
-	if s.engine.ReplaysLog() {
-		_, err = s.runJob(ctx, prepare)
-	}
-	for _, repository := range s.target.Spec.Backups.Repositories {
-		if repository.Volume != nil && err == nil {
-			claim := &corev1.PersistentVolumeClaim{ObjectMeta: s.Cluster.Meta(s.Cluster.RepositoryClaim(repository.Name))}
-			err = s.Kube.Annotate(ctx, claim, names.AnnotationLastEpoch, s.target.Epoch)
-		}
-	}
-	return err
 }

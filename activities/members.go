@@ -52,7 +52,7 @@ func (s *step) restartMember(ctx context.Context) error {
 
 // stepAside covers a failover since the plan was made: a pod that is the primary hands over before it goes.
 func (s *step) stepAside(ctx context.Context, pod *corev1.Pod) error {
-	others := s.target.InstancesBut(names.Member(pod))
+	others := slices.DeleteFunc(slices.Clone(s.target.InstanceNames), func(name string) bool { return name == names.Member(pod) })
 	if s.handingOver = s.handingOver || pod.Labels[names.LabelRole] == names.RolePrimary && k8s.PodReady(pod) && len(others) > 0; !s.handingOver {
 		return nil
 	}

@@ -70,7 +70,7 @@ func (s *step) emptyBucket(ctx context.Context, repository v1alpha1.Repository) 
 			return nil
 		}
 		if err == nil {
-			_, err = folder.RemoveSome(ctx, epochs[own])
+			err = folder.RemoveSome(ctx, epochs[own])
 		}
 		if err != nil {
 			if s.target != nil {

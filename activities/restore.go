@@ -120,7 +120,7 @@ func (s *step) restorePod(ctx context.Context, claim string) (pod corev1.PodSpec
 		defer source.Close()
 		task.Through, err = source.Flush(ctx)
 		live, liveErr := inventory.Read(ctx, s.Kube, origin.Place.Cluster)
-		task.Sealed = live.Applied == nil && len(live.Pods) == 0
+		task.Sealed = origin.Sealed && live.Applied == nil
 		// It waits for a failover. Without a primary after that, the archive has all there is to have.
 		electing := slices.ContainsFunc(live.InstancePods(), func(pod corev1.Pod) bool { return k8s.PodReady(&pod) }) &&
 			time.Since(activity.GetInfo(ctx).ScheduledTime) < 40*time.Second

@@ -26,7 +26,9 @@ func (s *step) archiveLog(ctx context.Context) error {
 	if err != nil || live.Applied == nil || len(live.Applied.Spec.Backups.Repositories) == 0 || live.Primary() == "" || live.Running(s.secrets.Epoch) != s.secrets.Epoch {
 		return err
 	}
-	err = s.db.ArchiveLog(ctx)
+	if err = s.db.ArchiveLog(ctx); err == nil {
+		return s.changeCatalog(ctx, s.resource, live.Applied.Blueprint, func(catalog *inventory.Catalog) { catalog.Sealed = true })
+	}
 	pending, ok := errors.AsType[*k8s.Pending](err)
 	if !ok {
 		return err

@@ -151,8 +151,13 @@ func (e Entry) Fits(format string, size int64) error {
 	return nil
 }
 
-// Size is a number of bytes for people.
-func Size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
+// Size is a number of bytes for people. It is never coarser than a GiB, since a copy counts as moving only while its text changes.
+func Size(bytes int64) string {
+	if bytes >= humanize.TiByte {
+		return humanize.Comma(bytes/humanize.GiByte) + " GiB"
+	}
+	return humanize.IBytes(uint64(max(bytes, 0)))
+}
 
 // Amount says how far a copy has come.
 func Amount(done, total int64) string {

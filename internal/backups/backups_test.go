@@ -164,3 +164,7 @@ func TestRemovableSparesWhatIsNeeded(t *testing.T) {
 		require.NoError(t, history.Removable(history[i]))
 	}
 }
+
+func TestALargeCopyShowsEachGibibyte(t *testing.T) {
+	require.Equal(t, "2,049 GiB of 4,096 GiB done, 2,047 GiB remaining", backups.Amount(2049<<30, 4096<<30))
+}

@@ -66,7 +66,7 @@ type Task struct {
 
 	// Through, if set, is the position in the log up to which the source has committed.
 	Through string `json:"through,omitempty"`
-	// Sealed says that the source was torn down, so that its archive is whole.
+	// Sealed says that the source was torn down with its archive whole.
 	Sealed bool `json:"sealed,omitempty"`
 	// Query is a drill's own check.
 	Query string `json:"query,omitempty"`

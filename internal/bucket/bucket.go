@@ -109,13 +109,13 @@ func (f *Folder) Epochs(ctx context.Context) ([]string, error) {
 	return epochs, f.describe(ctx.Err())
 }
 
-// RemoveSome deletes up to one request's worth of an epoch's files, and says how many it found.
-func (f *Folder) RemoveSome(ctx context.Context, epoch string) (int, error) {
+// RemoveSome deletes up to one request's worth of an epoch's files.
+func (f *Folder) RemoveSome(ctx context.Context, epoch string) error {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	files, err := f.files(ctx, f.prefix+epoch+"/", 1000)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	queue := make(chan minio.ObjectInfo, len(files))
 	for _, file := range files {
@@ -125,7 +125,7 @@ func (f *Folder) RemoveSome(ctx context.Context, epoch string) (int, error) {
 	for failure := range f.client.RemoveObjects(ctx, f.s3.Bucket, queue, minio.RemoveObjectsOptions{}) {
 		err = failure.Err
 	}
-	return len(files), f.describe(err)
+	return f.describe(err)
 }
 
 func (f *Folder) files(ctx context.Context, prefix string, limit int) ([]minio.ObjectInfo, error) {

@@ -54,11 +54,6 @@ func (b Blueprint) Storage() v1alpha1.Volume {
 	return volume
 }
 
-// InstancesBut lists the other instances.
-func (b Blueprint) InstancesBut(instance string) []string {
-	return slices.DeleteFunc(slices.Clone(b.InstanceNames), func(name string) bool { return name == instance })
-}
-
 // DataVolume is the name of the instances' claim template.
 func (b Blueprint) DataVolume() string { return cmp.Or(b.Volume, names.DataVolume) }
 

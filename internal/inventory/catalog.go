@@ -20,6 +20,8 @@ type Catalog struct {
 	Serving backups.Period        `json:"serving"`
 	// Listings are by the repository's location, as of its last backup or expiry. The repository itself has the last word.
 	Listings map[string]backups.Listing `json:"listings,omitempty"`
+	// Sealed says that the cluster was stopped, and had archived all of its log by then.
+	Sealed bool `json:"sealed,omitempty"`
 
 	stored stored
 }
@@ -43,6 +45,19 @@ func (c *Catalog) Follow(applied engine.Blueprint, since time.Time) {
 		}
 	}
 	c.Spec, c.Serving, c.Listings = applied.Spec, backups.Period{Epoch: applied.Epoch, Since: since}, listings
+}
+
+// Newest is the index of the repository that has the newest backup, if any is listed.
+func (c *Catalog) Newest() (repository int, known bool) {
+	var ended time.Time
+	for i, candidate := range c.Spec.Backups.Repositories {
+		for _, entry := range c.Listings[candidate.Location()] {
+			if entry.Ended.After(ended) {
+				repository, ended = i, entry.Ended
+			}
+		}
+	}
+	return repository, !ended.IsZero()
 }
 
 // Save fails with a conflict if the catalog has changed since it was read. One without repositories is deleted.

@@ -116,7 +116,7 @@ func Switchover(goal Goal, candidates []string) []Step {
 	p := planner{Goal: goal}
 	old := p.Live.Primary()
 	p.switchover(candidates)
-	if p.allReady() {
+	if len(p.down()) == 0 {
 		p.verify()
 	} else {
 		p.await(old)
@@ -124,8 +124,9 @@ func Switchover(goal Goal, candidates []string) []Step {
 	return p.steps
 }
 
-func (p *planner) allReady() bool {
-	return !slices.ContainsFunc(p.Target.InstanceNames, func(name string) bool { return !p.Live.Ready(name) })
+// down lists the instances that are not ready.
+func (p *planner) down() []string {
+	return slices.DeleteFunc(slices.Clone(p.Target.InstanceNames), p.Live.Ready)
 }
 
 func (p *planner) configure() {

@@ -61,7 +61,7 @@ func TestProvisionAdoptsRetainedVolumes(t *testing.T) {
 		plan.Provision(goal(t, spec(t, "instances: 2"), retained(t, spec(t), "db-3"))))
 }
 
-func TestGrowthWaitsOnlyForAClusterThatIsWhole(t *testing.T) {
+func TestGrowthWaitsForNoInstanceThatIsDown(t *testing.T) {
 	const growth = "Grow data-db-1-0 to 2Gi (irreversible)\n" + configure + `
 		Give the StatefulSets the new size
 		Record the spec as applied`

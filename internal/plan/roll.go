@@ -17,7 +17,7 @@ import (
 func (p *planner) rollMembers() {
 	primary := p.Live.Primary()
 	var down, up, added []string
-	for _, name := range p.Target.InstancesBut(primary) {
+	for _, name := range without(p.Target.InstanceNames, primary) {
 		switch {
 		case p.Live.Set(name) == nil && p.Live.Pod(name) == nil && !p.moves(name):
 			added = append(added, name)
@@ -70,7 +70,7 @@ func (p *planner) rollPoolers() {
 }
 
 func (p *planner) rollPrimary(primary string) {
-	standbys := p.Target.InstancesBut(primary)
+	standbys := without(p.Target.InstanceNames, primary)
 	staying := slices.Contains(p.Target.InstanceNames, primary)
 	if len(standbys) > 0 && (!staying || p.restarts(primary) || p.moves(primary)) {
 		p.switchover(standbys)

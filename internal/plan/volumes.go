@@ -118,8 +118,8 @@ func Grow(goal Goal) []Step {
 	p.grow(p.Target.InstanceNames)
 	p.configure()
 	p.add(Step{Kind: UpdateMembers, Names: p.Target.InstanceNames}, "Give the StatefulSets the new size")
-	if p.commit(); p.allReady() {
-		p.await(p.Target.InstanceNames...)
+	if p.commit(); p.Live.Primary() != "" {
+		p.await(without(p.Target.InstanceNames, p.down()...)...)
 	}
 	return p.steps
 }

@@ -25,6 +25,8 @@ type Origin struct {
 	Target backups.Target
 	// Base is the backup that a restore is expected to start from. It is empty if only the repository can say.
 	Base backups.Entry
+	// Sealed is as in inventory.Catalog.
+	Sealed bool
 }
 
 // Find looks a source up for a cluster, and refuses it as far as the catalog allows. The agent checks again in the repository.
@@ -53,7 +55,7 @@ func Find(ctx context.Context, kube *k8s.Client, reader *engine.Manifests, sourc
 	if catalog.Spec.Engine != reader.Spec.Engine {
 		return origin, fault.Final("cluster %s runs %s, and this one %s", source.Cluster, catalog.Spec.Engine, reader.Spec.Engine)
 	}
-	origin.Place.Epoch, origin.Target.Serving = catalog.Serving.Epoch, catalog.Serving
+	origin.Place.Epoch, origin.Target.Serving, origin.Sealed = catalog.Serving.Epoch, catalog.Serving, catalog.Sealed
 	repository, err := origin.byName(ctx, kube, source)
 	if err != nil {
 		return origin, err
@@ -64,6 +66,9 @@ func Find(ctx context.Context, kube *k8s.Client, reader *engine.Manifests, sourc
 	}
 	if repository == "" && catalog.Serving.Epoch == "" { // Volumes seldom outlive what held the catalog.
 		i = catalog.Spec.Backups.ForFinal()
+	}
+	if newest, known := catalog.Newest(); known && repository == "" && source.Backup == "" && !reader.ReplaysLog { // No log makes up for an older one.
+		i = newest
 	}
 	origin.Place.Repository = catalog.Spec.Backups.Repositories[i]
 	listing, known := catalog.Listings[origin.Place.Repository.Location()]

@@ -84,6 +84,23 @@ func TestFindPicksTheRepositoryTheKeysAndTheBackup(t *testing.T) {
 	}
 }
 
+func TestWithoutALogTheNewestBackupOfAnyRepositoryIsTaken(t *testing.T) {
+	check := besideOld(t, "")
+	catalog, err := inventory.ReadCatalog(t.Context(), check.Kube, names.Cluster{Namespace: "shop", Name: "old"})
+	require.NoError(t, err)
+	final := backups.Entry{Period: catalog.Serving, Label: "final", Ended: time.Date(2023, 1, 1, 0, 0, 0, 0, time.UTC)}
+	catalog.Listings[catalog.Spec.Backups.Repositories[1].Location()] = backups.Listing{final}
+	require.NoError(t, catalog.Save(t.Context(), check.Kube))
+	reader, err := check.Render(t.Context())
+	require.NoError(t, err)
+	for replaysLog, want := range map[bool]string{true: "F2022", false: "final"} {
+		reader.ReplaysLog = replaysLog
+		origin, err := preflight.Find(t.Context(), check.Kube, reader, &v1alpha1.Source{Cluster: "old"})
+		require.NoError(t, err)
+		require.Equal(t, want, origin.Base.Label)
+	}
+}
+
 func TestFindRefusesWhatTheCatalogRulesOut(t *testing.T) {
 	for source, want := range map[string]string{
 		"{cluster: other}":                                 "namespace shop has no cluster other, and no list of its backups",
