@@ -91,6 +91,27 @@ func TestACloneStartsFromALiveClusterADeletedOneOrItsBucket(t *testing.T) {
 	newScene(t, 1).recoverFrom(lost)
 }
 
+func TestACloneGoesPastTheEndOfAnArchiveOnlyIfATeardownHasCompletedIt(t *testing.T) {
+	extended(t)
+	t.Parallel()
+	for name, options := range map[string]v1alpha1.DeleteOptions{"completed": retain, "abandoned": {AbandonBackups: true}} {
+		t.Run(name, func(t *testing.T) {
+			s := parallelScene(t, 1)
+			s.withBucket()
+			s.succeeds(s.apply())
+			s.backedUp()
+			last := s.commit()
+			s.succeeds(s.delete(options))
+			if options.AbandonBackups {
+				s.beside("copy")
+				assert.Contains(t, s.cli(3, "", "clone", s.Name, "copy", "--to=now"), "the archive ends at")
+			} else {
+				assert.Equal(t, last.checksum, s.clone("copy", "--to=now").checksum())
+			}
+		})
+	}
+}
+
 func TestAFreshKubernetesClusterRecoversFromTheBucketAlone(t *testing.T) {
 	if os.Getenv("FRESH_CLUSTER") == "" {
 		t.Skip("make test runs it, on a second cluster")
