@@ -71,6 +71,7 @@ func ForgetElection(ctx context.Context, kube *k8s.Client, cluster names.Cluster
 // The states of a member that Holdfast acts on.
 const (
 	StateRunning     = "running"
+	StateStarting    = "starting"
 	StateStopped     = "stopped"
 	StateCloning     = "creating replica"
 	StateStartFailed = "start failed"

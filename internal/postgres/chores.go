@@ -30,6 +30,9 @@ func (d *database) Chores(ctx context.Context, pods []corev1.Pod) (chores []engi
 		if member != pulse.Primary && pod.Labels[names.LabelRole] == names.RolePrimary {
 			chores = append(chores, d.unlabel(&pod))
 		}
+		if member != pulse.Primary && d.adrift(ctx, &pod) {
+			chores = append(chores, d.restart(&pod))
+		}
 		// Patroni makes the slot again. While its instance is away, that would only fill the disk again.
 		if slices.Contains(own.lost, patroni.Slot(member)) && pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil {
 			chores = append(chores, d.dropSlot(primary, patroni.Slot(member), "the slot of "+member+" has lost its WAL"))

@@ -35,11 +35,13 @@ type database struct {
 	holding bool
 	// bootstrapSeen is when a bootstrap last showed no sign of having died.
 	bootstrapSeen time.Time
+	// logRead is when a wait last looked whether a standby is adrift.
+	logRead time.Time
 }
 
 // Open implements engine.Engine.
 func (Engine) Open(kube *k8s.Client, cluster names.Cluster, epoch string) engine.Database {
-	return &database{Keyring: secrets.Keyring{Store: secrets.Store{Kube: kube, Cluster: cluster, Epoch: epoch}}, sessions: map[types.UID]*pgx.Conn{}}
+	return &database{Keyring: secrets.Keyring{Store: secrets.Store{Kube: kube, Cluster: cluster, Epoch: epoch}}, sessions: map[types.UID]*pgx.Conn{}, logRead: time.Now()}
 }
 
 func (d *database) Close() { d.closeAllBut("") }

@@ -27,7 +27,7 @@ func (d *database) Health(ctx context.Context, member string) error {
 		return d.pooling(ctx, pod)
 	}
 	if err := d.started(ctx, pod); err != nil {
-		return err
+		return cmp.Or(d.restartIfAdrift(ctx, pod), err)
 	}
 	if err := d.configured(ctx, pod); err != nil {
 		return err
