@@ -38,7 +38,7 @@ func TestAStandbyThatCannotFinishItsStartIsRestarted(t *testing.T) {
 	claims := s.claims()
 
 	s.setAdrift(standby)
-	s.repaired("needs the primary to finish its start")
+	s.repaired("pod " + names.Pod(standby) + " needs the primary to finish its start")
 	s.calm()
 
 	s.cli(0, "", "pause", "db") // So that an operation meets it before a repair does.
