@@ -10,8 +10,16 @@ import (
 	"github.com/holdfast-db/holdfast/internal/names"
 )
 
+// behindPatroni runs a script in an instance, whose Patroni is frozen meanwhile.
+func (s *scene) behindPatroni(instance, script string) {
+	s.kubectl("exec", names.Pod(instance), "--", "sh", "-ec", `export PGDATA=/data/postgres
+		patroni=$(grep -lx patroni /proc/[0-9]*/comm | cut -d/ -f3)
+		kill -STOP $patroni
+		`+script+`
+		kill -CONT $patroni`)
+}
+
 // setAdrift leaves a standby as a rewind does whose primary has gone just after it: short of WAL, and following nobody.
-// Patroni is frozen meanwhile.
 func (s *scene) setAdrift(standby string) {
 	s.asSuperuser(`CHECKPOINT`, `SELECT pg_switch_wal()`)
 	s.execute(`CREATE TABLE IF NOT EXISTS later (n int); INSERT INTO later VALUES (1)`)
@@ -20,14 +28,27 @@ func (s *scene) setAdrift(standby string) {
 		replayed, _ := s.psql(standby, `SELECT pg_last_wal_replay_lsn() >= '`+end+`'`)
 		assert.Equal(t, "t", replayed)
 	})
-	s.kubectl("exec", names.Pod(standby), "--", "sh", "-ec", `
-		patroni=$(grep -lx patroni /proc/[0-9]*/comm | cut -d/ -f3)
-		kill -STOP $patroni
-		pg_ctl stop -D /data/postgres
-		rm /data/postgres/pg_wal/`+file+`
-		pg_ctl start -W -D /data/postgres -o "-c primary_conninfo=" >/proc/1/fd/1 2>&1
-		sleep 1
-		kill -CONT $patroni`)
+	s.behindPatroni(standby, `pg_ctl stop
+		rm $PGDATA/pg_wal/`+file+`
+		pg_ctl start -W -o "-c primary_conninfo=" >/proc/1/fd/1 2>&1
+		sleep 1`)
+}
+
+func TestAStandbyThatCannotBeRewoundIsCopiedAfresh(t *testing.T) {
+	extended(t)
+	s := parallelScene(t, 2)
+	s.succeeds(s.apply())
+	standby, ledger := s.standbys()[0], s.fillLedger()
+
+	// A rewind that is cut short has removed the WAL of the timeline that it was to undo.
+	s.behindPatroni(standby, `pg_ctl promote; pg_ctl stop; rm $PGDATA/pg_wal/00000002????????????????`)
+	s.execute(`CREATE TABLE later ()`)
+	s.eventually("the standby follows again", func(t assert.TestingT) {
+		rows, _ := s.psql(standby, `SELECT count(*) FROM ledger WHERE pg_is_in_recovery() AND to_regclass('later') IS NOT NULL`)
+		assert.Equal(t, "20000", rows)
+	})
+	s.calm()
+	assert.Equal(t, ledger, s.checksum())
 }
 
 func TestAStandbyThatCannotFinishItsStartIsRestarted(t *testing.T) {

@@ -34,7 +34,9 @@ type slot struct {
 }
 
 type dynamicPostgres struct {
-	UseRewind  bool              `json:"use_pg_rewind"`
+	UseRewind bool `json:"use_pg_rewind"`
+	// CopyAfresh is for a rewind that a working primary cannot serve, as after one that was cut short. The data is then beyond use.
+	CopyAfresh bool              `json:"remove_data_directory_on_rewind_failure"`
 	Parameters map[string]string `json:"parameters"`
 }
 
@@ -47,7 +49,7 @@ func newDynamic(b engine.Blueprint, parameters map[string]string) dynamic {
 		TTL: options.Patroni.TTL, LoopWait: options.Patroni.LoopWait, RetryTimeout: options.Patroni.RetryTimeout,
 		Failsafe: true, Synchronous: "quorum", Strict: options.StrictSynchronous,
 		Slots: map[string]slot{}, IgnoreSlots: []slot{{Type: "logical"}},
-		Postgres: dynamicPostgres{UseRewind: true, Parameters: parameters},
+		Postgres: dynamicPostgres{UseRewind: true, CopyAfresh: true, Parameters: parameters},
 	}
 	// A permanent slot keeps an instance's WAL while its pod is away, on whichever instance is then the primary.
 	for _, instance := range b.InstanceNames {
