@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -97,10 +98,20 @@ func (s *scene) mongoOutages() {
 	s.shows(v1alpha1.ConditionAvailable, "False NoPrimary")
 	s.cli(0, "", "failover", "db", primary, "--yes")
 	s.shows(v1alpha1.ConditionReplicating, "False NoStandby: The primary commits alone")
+	rows.Acknowledged = append(rows.Acknowledged, s.write().Stop().Acknowledged...)
+
+	// The other two are a majority of the set that their volumes remember, and lack those rows.
+	s.cli(0, "", "fence", "db", primary)
 	for _, name := range standbys {
 		s.cli(0, "", "unfence", "db", name)
 	}
+	s.eventually("both serve", func(t assert.TestingT) { assert.True(t, s.live().Ready(standbys[0]) && s.live().Ready(standbys[1])) })
+	for end := time.Now().Add(12 * time.Second); time.Now().Before(end); time.Sleep(time.Second) { // That is two elections' timeouts.
+		require.Empty(s, s.live().Primary())
+	}
+	s.cli(0, "", "unfence", "db", primary)
 	s.calm()
+	s.cli(0, "", "switchover", "db")
 	assert.Zero(s, must(rows.Lost(s.ctx, s.table()))(s))
 }
 

@@ -104,6 +104,9 @@ type hello struct {
 	ElectionID bson.ObjectID `bson:"electionId"`
 	// Leader is the host that it takes for the primary.
 	Leader string `bson:"primary"`
+	// Voters and Version are those of its configuration.
+	Voters  []string `bson:"hosts"`
+	Version int64    `bson:"setVersion"`
 }
 
 // term is the primary's. Its election ID ends with it.

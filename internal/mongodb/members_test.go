@@ -3,6 +3,7 @@ package mongodb
 import (
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
 )
@@ -47,4 +48,13 @@ func TestReconfigurationKeepsWhatItDoesNotKnow(t *testing.T) {
 			require.JSONEq(t, `{`+rest+`, "version": {"$numberLong": "5"}, "members": [`+c.want+`]}`, bson.Raw(sent).String())
 		})
 	}
+}
+
+func TestOnlyAMemberOfAnOlderSetOfSeveralIsAStray(t *testing.T) {
+	one, three := []string{"a"}, []string{"a", "b", "c"}
+	assert.True(t, hello{Voters: three, Version: 6}.stray(7))
+	assert.False(t, hello{Voters: three, Version: 7}.stray(7))
+	assert.False(t, hello{Voters: three, Version: 1}.stray(0), "no primary has been alone")
+	assert.False(t, hello{Voters: one, Version: 6}.stray(7), "a failover has promoted it")
+	assert.False(t, hello{}.stray(7), "it has no configuration yet")
 }

@@ -71,6 +71,9 @@ func instancePod(b engine.Blueprint, name string) corev1.PodSpec {
 	b.InstallAgent(&pod, b.WorkerImage)
 	b.MountBasics(&pod)
 	b.MountServerCertificate(&pod)
+	engine.Mount(&pod, "terms", termsFolder, corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
+		LocalObjectReference: corev1.LocalObjectReference{Name: termsName(b.Cluster, b.Epoch)}, Optional: new(true),
+	}})
 	engine.MountClaim(&pod, names.DataVolume, backups.DataFolder)
 	return pod
 }

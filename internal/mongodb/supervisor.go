@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,6 +44,8 @@ type instance struct {
 	server member
 	// files is a hash of those that mongod has read.
 	files string
+	// frozen says that mongod has been told to stand in no election.
+	frozen bool
 	// seen is what mongod has said last.
 	seen atomic.Pointer[hello]
 }
@@ -102,6 +105,7 @@ func (i *instance) tend() error {
 	if i.seen.Store(&now); err != nil {
 		return errors.New(cause(err))
 	}
+	i.holdBack(ctx, now)
 	if files, err := stage(); err == nil && (files.Hash() == i.files || i.server.run(ctx, "rotateCertificates", 1) == nil) {
 		i.files = files.Hash()
 		i.state.Loaded(files)
@@ -119,7 +123,7 @@ func (i *instance) publish(ctx context.Context) {
 		saidAt time.Time
 	)
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if now := i.seen.Load(); now == nil || *now == said && time.Since(saidAt) < 15*time.Second {
+		if now := i.seen.Load(); now == nil || reflect.DeepEqual(*now, said) && time.Since(saidAt) < 15*time.Second {
 			return
 		} else if i.say(ctx, *now) == nil {
 			said, saidAt = *now, time.Now()
@@ -129,7 +133,7 @@ func (i *instance) publish(ctx context.Context) {
 	}, 50*time.Millisecond)
 }
 
-// say records the term that the member is the primary in, and labels its pod with its role.
+// say labels the member's pod with its role. A primary is recorded first, since the label lets the other instances start.
 func (i *instance) say(ctx context.Context, now hello) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, silence)
 	defer cancel()
@@ -137,10 +141,23 @@ func (i *instance) say(ctx context.Context, now hello) (err error) {
 	if now.Secondary {
 		role = names.RoleReplica
 	} else if now.Primary {
-		terms := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: i.Namespace, Name: i.Terms}}
-		role, err = names.RolePrimary, i.kube.Annotate(ctx, terms, termPrefix+i.Member, strconv.FormatInt(now.term(), 10))
+		role, err = names.RolePrimary, client.IgnoreNotFound(i.record(ctx, now))
 	}
-	return errors.Join(client.IgnoreNotFound(err), setRole(ctx, i.kube, client.ObjectKey{Namespace: i.Namespace, Name: names.Pod(i.Member)}, role))
+	if err != nil {
+		return err
+	}
+	return setRole(ctx, i.kube, client.ObjectKey{Namespace: i.Namespace, Name: names.Pod(i.Member)}, role)
+}
+
+// record writes down the primary's term, and the version of its configuration if it is alone.
+func (i *instance) record(ctx context.Context, now hello) error {
+	terms := &corev1.ConfigMap{}
+	return i.kube.Change(ctx, client.ObjectKey{Namespace: i.Namespace, Name: i.Terms}, terms, func() error {
+		if metav1.SetMetaDataAnnotation(&terms.ObjectMeta, termPrefix+i.Member, strconv.FormatInt(now.term(), 10)); now.alone() {
+			terms.Data = map[string]string{aloneKey: strconv.FormatInt(now.Version, 10)}
+		}
+		return nil
+	})
 }
 
 func setRole(ctx context.Context, kube *k8s.Client, key client.ObjectKey, role string) error {
