@@ -46,8 +46,12 @@ func Register(registry worker.WorkflowRegistry) {
 // act only names activities.
 var act *activities.Activities
 
-// stepAttempts lets a step outlast about ten minutes of errors before its operation is undone.
-const stepAttempts = 130
+const (
+	// longestPause between two attempts adds to the heartbeat's timeout. Together they keep a dead worker's step from standing still for 10 s.
+	longestPause = 2 * time.Second
+	// stepAttempts lets a step outlast about ten minutes of errors before its operation is undone.
+	stepAttempts = int32(10 * time.Minute / longestPause)
+)
 
 // attempting runs an activity that may give up. It waits by itself, so the heartbeat is what notices a dead worker.
 func attempting(ctx workflow.Context, summary string) workflow.Context {
@@ -56,7 +60,7 @@ func attempting(ctx workflow.Context, summary string) workflow.Context {
 		StartToCloseTimeout: 365 * 24 * time.Hour,
 		HeartbeatTimeout:    5 * activities.HeartbeatInterval,
 		WaitForCancellation: true, // An undo must not start while the cancelled step still acts.
-		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: 5 * time.Second, MaximumAttempts: stepAttempts},
+		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: longestPause, MaximumAttempts: stepAttempts},
 	})
 }
 
