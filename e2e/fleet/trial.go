@@ -128,11 +128,11 @@ func (t *trial) cutIn(ctx context.Context, earlier []names.Cluster) error {
 	if len(earlier) == 0 {
 		return nil
 	}
-	if err := sleep(ctx, 15*time.Second); err != nil {
+	if err := sleep(ctx, 5*time.Second); err != nil {
 		return err
 	}
 	took, err := t.run(ctx, upgrade, earlier[len(earlier)-1])
-	log.Printf("An Upgrade, 15 s into the provisions: %.1f s", took.Seconds())
+	log.Printf("An Upgrade, 5 s into the provisions: %.1f s", took.Seconds())
 	return err
 }
 
