@@ -71,6 +71,7 @@ func instancePod(b engine.Blueprint, name string) corev1.PodSpec {
 	b.InstallAgent(&pod, b.WorkerImage)
 	b.MountBasics(&pod)
 	b.MountServerCertificate(&pod)
+	// Unlike MountConfig's, it is optional: a pod must still start if the ConfigMap was deleted.
 	engine.Mount(&pod, "terms", termsFolder, corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
 		LocalObjectReference: corev1.LocalObjectReference{Name: termsName(b.Cluster, b.Epoch)}, Optional: new(true),
 	}})
